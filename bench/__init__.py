@@ -1,0 +1,1 @@
+"""Benchmark text encoders on clinical notes."""

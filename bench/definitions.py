@@ -1,0 +1,117 @@
+"""Find TOML definitions, and read them into typed values with errors that name the line."""
+
+import re
+import tomllib
+from collections.abc import Iterable, Mapping, Sequence
+from importlib.metadata import entry_points
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from bench.errors import BenchError, raise_problems
+
+_TABLE = re.compile(r"\s*\[\[?([^\[\]=]+)\]\]?\s*(#.*)?$")
+_KEY = re.compile(r"\s*([^=#\[]+?)\s*=")
+_KEY_PART = re.compile(r""""([^"]*)"|'([^']*)'|([\w-]+)""")
+
+
+class Definition(BaseModel):
+    """Something a user writes by hand, so that a misspelt key is an error."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+D = TypeVar("D", bound=BaseModel)
+
+
+def builtin_folder(name: str) -> Path:
+    """`encoders`, `tasks` or `synthetic`: inside an installed wheel, else beside the package."""
+    package = Path(__file__).resolve().parent
+    installed = package / "data" / name
+    return installed if installed.is_dir() else package.parent / name
+
+
+def find_definitions(kind: str) -> dict[str, Path]:
+    """The definition files by name: built in, from installed packages, and in `./<kind>/`."""
+    found: dict[str, Path] = {}
+    for folder in (builtin_folder(kind), *_package_folders(kind), Path.cwd() / kind):
+        for path in sorted(folder.glob("[!.]*.toml")):
+            first = found.setdefault(path.stem, path)
+            if first != path and read_toml(first) != read_toml(path):
+                raise BenchError(
+                    f"{first} and {path} define '{path.stem}' differently. Rename one of them."
+                )
+    return found
+
+
+def _package_folders(kind: str) -> Iterable[Path]:
+    """Entry points in `bench.<kind>` name packages that hold TOML files; none is imported."""
+    for entry in entry_points(group=f"bench.{kind}"):
+        top, *below = entry.module.split(".")
+        spec = find_spec(top)
+        if spec is None or not spec.submodule_search_locations:
+            raise BenchError(f"The entry point bench.{kind}:{entry.name} names no package.")
+        yield from (Path(place, *below) for place in spec.submodule_search_locations)
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise BenchError(f"{path}: not valid TOML: {error}") from None
+
+
+def read_definition(path: Path, model: type[D]) -> D:
+    return validate(read_toml(path), model, path)
+
+
+def validate(values: Mapping[str, Any], model: type[D], path: Path) -> D:
+    """`values`, which were read from `path`, as a `model`."""
+    try:
+        return model.model_validate(values)
+    except ValidationError as error:
+        problems = []
+        for problem in error.errors():
+            cause = {"extra_forbidden": "unknown key", "missing": "missing key"}.get(
+                problem["type"], problem["msg"].removeprefix("Value error, ")
+            )
+            problems.append(f"{locate(path, problem['loc'])}: {cause}")
+        raise_problems(problems)
+        raise
+
+
+def locate(path: Path, keys: Sequence[str | int]) -> str:
+    """`file:line: a.b.c` for a key. tomllib keeps no positions, so take the best-matching line."""
+    wanted = [str(key) for key in keys]
+    best, depth = 1, 0
+    table: list[str] = []
+    repeats: dict[tuple[str, ...], int] = {}
+    for number, line in enumerate(_text(path).split("\n"), 1):
+        if header := _TABLE.match(line):
+            table = _key_parts(header[1])
+            if line.lstrip().startswith("[["):
+                repeats[tuple(table)] = repeats.get(tuple(table), -1) + 1
+                table = [*table, str(repeats[tuple(table)])]
+            here = table
+        elif key := _KEY.match(line):
+            here = table + _key_parts(key[1])
+        else:
+            continue
+        if len(here) > depth and here == wanted[: len(here)]:
+            best, depth = number, len(here)
+    return f"{path}:{best}" + (f": {'.'.join(wanted)}" if wanted else "")
+
+
+def _key_parts(dotted: str) -> list[str]:
+    return ["".join(groups) for groups in _KEY_PART.findall(dotted)]
+
+
+def _text(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise BenchError(f"{path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise BenchError(f"{path}: not UTF-8. Save the file as UTF-8.") from None

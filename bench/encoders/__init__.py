@@ -1,0 +1,1 @@
+"""The encoder registry, the adapter interface and context windows."""

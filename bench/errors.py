@@ -1,0 +1,46 @@
+"""The one error type for a user's mistakes, and how problems are worded."""
+
+import difflib
+import traceback
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+
+Notify = Callable[[str], None]
+"""Receives a notice for the user. Only the command line prints."""
+
+_PROBLEMS_SHOWN = 20
+
+
+class BenchError(Exception):
+    """Bad usage or input. The message names the cause and never quotes a note."""
+
+
+def ignore(notice: str) -> None:
+    """The `Notify` of a caller who wants no notices."""
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """A sentence that offers the closest known names, or all of them."""
+    names = sorted(known)
+    close = difflib.get_close_matches(name, names, n=3)
+    return f"Did you mean {' or '.join(close)}?" if close else f"Known: {', '.join(names)}."
+
+
+def raise_problems(problems: Sequence[str]) -> None:
+    """Raise one error for all of `problems`, if there are any."""
+    if not problems:
+        return
+    lines = list(problems[:_PROBLEMS_SHOWN])
+    if len(problems) > _PROBLEMS_SHOWN:
+        lines.append(f"... and {len(problems) - _PROBLEMS_SHOWN:,} more")
+    raise BenchError("\n".join(lines))
+
+
+def describe(error: BaseException) -> str:
+    """What went wrong, safe to log: other libraries' messages may quote the text they were given."""
+    if isinstance(error, BenchError):
+        return str(error)
+    frames = traceback.extract_tb(error.__traceback__)
+    where = f" at {Path(frames[-1].filename).name}:{frames[-1].lineno}" if frames else ""
+    cause = f" ({error.strerror})" if isinstance(error, OSError) and error.errno else ""
+    return f"{type(error).__name__}{cause}{where}"

@@ -1,0 +1,123 @@
+"""What a run hands to a board: predictions, and the record of how each row was made."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import pandas as pd
+from pydantic import BaseModel, ConfigDict
+
+BASELINE_ARM = "baseline"
+PREDICTION_COLUMNS = (
+    "encoder",
+    "arm",
+    "task",
+    "seed",
+    "fold",
+    "patient",
+    "example",
+    "label",
+    "gold",
+    "predicted",
+    "probabilities",
+)
+
+Status = Literal["complete", "incomplete", "failed", "unsupported"]
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class TaskRecord(Record):
+    name: str
+    classes: tuple[str, ...]
+    """The stored class order, which `probabilities` follows."""
+
+
+class SuiteRecord(Record):
+    name: str
+    digest: str
+    """Covers the notes, labels and folds."""
+    corpus_digest: str | None = None
+    """None until a row has been pretrained. Two different values never share a board."""
+    synthetic: bool
+    credit: str = ""
+    patients: int
+    """Patients are numbered from 0 to this, less one. A task may lack some of them."""
+    folds: int
+    tasks: tuple[TaskRecord, ...]
+    metrics: tuple[str, ...] = ()
+    """Further metrics that the suite names."""
+
+
+class ProtocolRecord(Record):
+    name: str
+    digest: str
+    settings: dict[str, Any]
+
+
+class CurvePoint(Record):
+    step: int
+    train_loss: float | None
+    """The mean since the previous point, so None at step 0."""
+    held_out_loss: float
+
+
+class Pretraining(Record):
+    sequences: int = 0
+    stopped_at: int = 0
+    curve: tuple[CurvePoint, ...] = ()
+    pieces_per_word: float | None = None
+
+
+class Choice(Record):
+    """What the selection fold chose for one task, seed and test fold."""
+
+    task: str
+    seed: int
+    fold: int
+    settings: dict[str, float | int]
+    selection_score: float | None = None
+
+
+class Provenance(Record):
+    source: str | None = None
+    """A Hub id, or a folder's or an adapter's last name; never a path."""
+    revision: str | None = None
+    fingerprint: str | None = None
+    """A hash of the weights and the tokenizer. One row name never has two on a board."""
+    cased: bool | None = None
+    parameters: int | None = None
+    seeds: tuple[int, ...] = ()
+    chosen: tuple[Choice, ...] = ()
+    versions: dict[str, str] = {}
+    device: str = ""
+    precision: str = ""
+    seconds: float = 0.0
+    """Summed over the jobs that the row needs, pretraining included, when each first ran."""
+    command: str = ""
+
+
+class RowRecord(Record):
+    encoder: str
+    arm: str
+    domain: str
+    """general, biomedical, clinical or unknown; none for a baseline."""
+    status: Status
+    notices: tuple[str, ...] = ()
+    """What a reader should know about the row, and why it is not complete if it is not."""
+    pretraining: Pretraining = Pretraining()
+    provenance: Provenance = Provenance()
+
+    @property
+    def name(self) -> str:
+        return f"{self.encoder}:{self.arm}"
+
+
+@dataclass(frozen=True)
+class Results:
+    suite: SuiteRecord
+    protocol: ProtocolRecord
+    rows: tuple[RowRecord, ...]
+    predictions: pd.DataFrame
+    """`PREDICTION_COLUMNS`, for complete rows. `gold` and `predicted` are class names."""

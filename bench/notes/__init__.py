@@ -1,0 +1,1 @@
+"""Notes, their spans, and the files that hold them."""

@@ -1,0 +1,34 @@
+"""A note and its labelled spans."""
+
+import datetime
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+Value = str | bool
+"""An attribute's value. An attribute that is absent is unlabelled, which is not a class."""
+
+
+@dataclass(frozen=True, slots=True)
+class Span:
+    """A mention of a concept. Offsets count code points, and `end` is exclusive."""
+
+    start: int
+    end: int
+    concept: str
+    attributes: Mapping[str, Value] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Note:
+    id: str
+    # Kept out of repr, so that a stray log line or assertion cannot carry it.
+    text: str = field(repr=False)
+    patient: str | None = None
+    date: datetime.date | None = None
+    spans: tuple[Span, ...] = ()
+    labels: tuple[str, ...] | None = None
+
+
+def value_name(value: Value) -> str:
+    """A value as definitions and boards spell it."""
+    return str(value).lower() if isinstance(value, bool) else value

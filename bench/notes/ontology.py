@@ -1,0 +1,36 @@
+"""The concepts that spans may mention, and the attribute values that each concept takes."""
+
+from collections.abc import Mapping
+
+from bench.definitions import Definition
+from bench.notes.note import Span
+
+FLAGS = ("negated", "valid")
+"""True-or-false attributes that every concept takes."""
+
+
+class Concept(Definition):
+    name: str
+    attributes: dict[str, tuple[str, ...]] = {}
+
+
+Ontology = Mapping[str, Concept]
+
+
+def span_problems(span: Span, ontology: Ontology) -> list[str]:
+    """How a span departs from an ontology. A wrong value is not repeated: it may be note text."""
+    concept = ontology.get(span.concept)
+    if concept is None:
+        return [f"the concept is not one of {', '.join(ontology)}"]
+    problems = []
+    for attribute, value in span.attributes.items():
+        allowed = concept.attributes.get(attribute)
+        if attribute in FLAGS:
+            if not isinstance(value, bool):
+                problems.append(f"'{attribute}' must be true or false")
+        elif allowed is None:
+            known = ", ".join([*concept.attributes, *FLAGS])
+            problems.append(f"{span.concept} takes only these attributes: {known}")
+        elif value not in allowed:
+            problems.append(f"'{attribute}' of {span.concept} must be one of {', '.join(allowed)}")
+    return problems

@@ -1,0 +1,1 @@
+"""Scores, intervals and tests, in numpy and scipy alone."""

@@ -1,0 +1,1 @@
+"""Simulated patients and the notes written about them."""

@@ -1,0 +1,1 @@
+"""From suite definitions to labelled examples in patient folds."""

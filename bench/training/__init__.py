@@ -1,0 +1,1 @@
+"""Frozen heads, fine-tuning, masked-LM pretraining, vocabularies and baselines."""
