@@ -1,1 +1,5 @@
 """Benchmark text encoders on clinical notes."""
+
+from bench.network import silence_libraries
+
+silence_libraries()

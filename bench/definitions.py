@@ -6,11 +6,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from importlib.metadata import entry_points
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, ValidationInfo
 
-from bench.errors import BenchError, raise_problems
+from bench.errors import BenchError, raise_problems, suggestion
 
 _TABLE = re.compile(r"\s*\[\[?([^\[\]=]+)\]\]?\s*(#.*)?$")
 _KEY = re.compile(r"\s*([^=#\[]+?)\s*=")
@@ -22,6 +22,14 @@ class Definition(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
+
+def _beside_definition(path: Path, info: ValidationInfo) -> Path:
+    folder: Path = info.context.parent if info.context else Path()
+    return (folder / path.expanduser()).absolute()
+
+
+RelativePath = Annotated[Path, AfterValidator(_beside_definition)]
+"""A path in a definition, which starts from the folder of the file that states it."""
 
 D = TypeVar("D", bound=BaseModel)
 
@@ -56,6 +64,41 @@ def _package_folders(kind: str) -> Iterable[Path]:
         yield from (Path(place, *below) for place in spec.submodule_search_locations)
 
 
+def find_definition(name: str, known: Mapping[str, Path], what: str, base: Path = Path()) -> Path:
+    """The file that `name` stands for: a known name, or a path to a TOML file."""
+    if name in known:
+        return known[name]
+    if name.endswith(".toml") or (base / name).is_file():
+        return base / name
+    raise BenchError(f"No {what} is named '{name}'. {suggestion(name, known)}")
+
+
+def read_extending(
+    path: Path, model: type[D], known: Mapping[str, Path], children: tuple[Path, ...] = ()
+) -> D:
+    """A definition whose `extends` key may name another, which it overrides key by key."""
+    values = read_toml(path)
+    if "extends" in values:
+        where = locate(path, ["extends"])
+        try:
+            parent = find_definition(str(values.pop("extends")), known, "definition", path.parent)
+        except BenchError as error:
+            raise BenchError(f"{where}: {error}") from None
+        if parent.resolve() in (path.resolve(), *children):
+            raise BenchError(f"{where}: the definition extends itself")
+        inherited = read_extending(parent, model, known, (*children, path.resolve()))
+        values = _overlay(inherited.model_dump(exclude_unset=True), values)
+    return validate(values, model, path)
+
+
+def _overlay(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    merged = dict(base)
+    for key, value in changes.items():
+        both_tables = isinstance(value, dict) and isinstance(base.get(key), dict)
+        merged[key] = _overlay(base[key], value) if both_tables else value
+    return merged
+
+
 def read_toml(path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(_text(path))
@@ -70,7 +113,7 @@ def read_definition(path: Path, model: type[D]) -> D:
 def validate(values: Mapping[str, Any], model: type[D], path: Path) -> D:
     """`values`, which were read from `path`, as a `model`."""
     try:
-        return model.model_validate(values)
+        return model.model_validate(values, context=path)
     except ValidationError as error:
         problems = []
         for problem in error.errors():

@@ -39,7 +39,7 @@ def read_notes(path: Path, ontology: Ontology | None = None) -> Iterator[Note]:
     first_line: dict[str, int] = {}
     for number, line in _lines(path):
         try:
-            note = _note(_json(line), ontology)
+            note = _note(_json(line), ontology, f"{path}:{number}")
         except BenchError as error:
             problems.append(f"{path}:{number}: {error}")
             continue
@@ -105,7 +105,7 @@ def _json(line: str) -> Any:
         raise BenchError("the JSON is nested too deeply, or holds an enormous number") from None
 
 
-def _note(record: Any, ontology: Ontology | None) -> Note:
+def _note(record: Any, ontology: Ontology | None, origin: str) -> Note:
     _check_keys(record, _NOTE_KEYS, required=("id", "text"))
     text, spans, labels = record["text"], record.get("spans"), record.get("labels")
     if not isinstance(text, str) or not _is_unicode(text):
@@ -119,6 +119,8 @@ def _note(record: Any, ontology: Ontology | None) -> Note:
             parsed.append(_span(span, text, ontology))
         except BenchError as error:
             raise BenchError(f"span {number}: {error}") from None
+    if len({(span.start, span.end, span.concept) for span in parsed}) < len(parsed):
+        raise BenchError("two spans have the same offsets and concept")
     patient = record.get("patient")
     return Note(
         id=_name(record["id"], "'id'"),
@@ -127,6 +129,7 @@ def _note(record: Any, ontology: Ontology | None) -> Note:
         date=_date(record.get("date")),
         spans=tuple(parsed),
         labels=None if labels is None else tuple(_name(label, "a label") for label in labels),
+        origin=origin,
     )
 
 

@@ -27,6 +27,8 @@ class Note:
     date: datetime.date | None = None
     spans: tuple[Span, ...] = ()
     labels: tuple[str, ...] | None = None
+    origin: str = field(default="", compare=False)
+    """The file and line that it was read from. Messages give this, since an id may identify."""
 
 
 def value_name(value: Value) -> str:

@@ -1,0 +1,99 @@
+"""Context windows: a note is tokenized once, and each span takes a slice of its ids."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bench.encoders.adapter import Adapter
+from bench.errors import BenchError, raise_problems
+
+_NOTES_AT_ONCE = 256
+
+
+class Located(Protocol):
+    """A span in the text of its note."""
+
+    @property
+    def text(self) -> str: ...
+    @property
+    def start(self) -> int: ...
+    @property
+    def end(self) -> int: ...
+    @property
+    def origin(self) -> str: ...
+
+
+@dataclass(frozen=True)
+class Windows:
+    ids: NDArray[np.int64]
+    """[windows, tokens], padded on the right."""
+    lengths: NDArray[np.int64]
+    spans: NDArray[np.int64]
+    """[windows, 2]: the span's first token, and one past its last."""
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def take(self, rows: NDArray[np.int64]) -> Self:
+        return type(self)(self.ids[rows], self.lengths[rows], self.spans[rows])
+
+
+def centre(first: int, last: int, total: int, room: int) -> tuple[int, int]:
+    """The slice of `total` tokens, `room` at most, grown left and right in turn from a span.
+
+    At an edge the other side takes the rest. A span that is longer than the room keeps its start.
+    """
+    spare = max(0, room - (last - first))
+    start = max(0, min(first - (spare + 1) // 2, total - room, first))
+    return start, min(total, start + room)
+
+
+def text_room(adapter: Adapter, size: int) -> int:
+    """How many of an input's `size` tokens are left for text."""
+    room = min(size, adapter.max_tokens or size) - len(adapter.prefix) - len(adapter.suffix)
+    if room < 1:
+        raise BenchError(f"A window of {size} tokens has room for the special tokens only.")
+    return room
+
+
+def cut_windows(adapter: Adapter, spans: Sequence[Located], size: int) -> Windows:
+    """A window of at most `size` tokens, special tokens included, around each span."""
+    room, lead = text_room(adapter, size), len(adapter.prefix)
+    ids = np.full((len(spans), lead + room + len(adapter.suffix)), adapter.pad, dtype=np.int64)
+    lengths = np.zeros(len(spans), dtype=np.int64)
+    bounds = np.zeros((len(spans), 2), dtype=np.int64)
+    rows_of = defaultdict(list)
+    for row, span in enumerate(spans):
+        rows_of[span.text].append(row)
+
+    texts, problems = list(rows_of), []
+    for at in range(0, len(texts), _NOTES_AT_ONCE):
+        batch = texts[at : at + _NOTES_AT_ONCE]
+        for text, tokens in zip(batch, adapter.tokenize(batch), strict=True):
+            offsets = np.array(tokens.offsets, dtype=np.int64).reshape(-1, 2)
+            for row in rows_of[text]:
+                inside = _overlapping(offsets, spans[row])
+                if not len(inside):
+                    problems.append(
+                        f"{spans[row].origin}: the tokenizer drops every character of the span at "
+                        f"{spans[row].start} to {spans[row].end}"
+                    )
+                    continue
+                first, last = int(inside[0]), int(inside[-1]) + 1
+                start, end = centre(first, last, len(offsets), room)
+                window = [*adapter.prefix, *tokens.ids[start:end], *adapter.suffix]
+                ids[row, : len(window)], lengths[row] = window, len(window)
+                bounds[row] = lead + first - start, lead + min(last, end) - start
+    raise_problems(problems)
+    return Windows(ids, lengths, bounds)
+
+
+def _overlapping(offsets: NDArray[np.int64], span: Located) -> NDArray[np.int64]:
+    """Overlap, not containment: a token may start with a space, or run past the span."""
+    words = span.text[span.start : span.end]
+    start, end = span.end - len(words.lstrip()), span.start + len(words.rstrip())
+    return np.flatnonzero(np.minimum(offsets[:, 1], end) > np.maximum(offsets[:, 0], start))

@@ -1,0 +1,34 @@
+"""The product's use of the network: downloads that the user asked for, and nothing else."""
+
+import os
+import shutil
+import urllib.request
+from pathlib import Path
+
+from bench.digests import file_digest
+from bench.errors import BenchError
+from bench.files import atomic
+
+
+def silence_libraries() -> None:
+    """Stop Hugging Face's libraries from calling home. They read these when first imported."""
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+    os.environ["HF_UPDATE_DOWNLOAD_COUNTS"] = "0"
+    os.environ["DISABLE_SAFETENSORS_CONVERSION"] = "1"
+
+
+def download(url: str, sha256: str, path: Path) -> None:
+    """Fetch `url` to `path`, unless it is there already. Other content is never kept."""
+    if path.is_file() and file_digest(path) == sha256:
+        return
+    advice = "Download the suite's files yourself, and pass their folder as --data."
+    if os.environ.get("HF_HUB_OFFLINE", "").lower() in ("1", "on", "true", "yes"):
+        raise BenchError(f"HF_HUB_OFFLINE is set, so {url} was not fetched. {advice}")
+    with atomic(path) as partial:
+        try:
+            with urllib.request.urlopen(url, timeout=60) as response, partial.open("wb") as file:
+                shutil.copyfileobj(response, file)
+        except OSError as error:
+            raise BenchError(f"Could not download {url}: {error}. {advice}") from None
+        if file_digest(partial) != sha256:
+            raise BenchError(f"{url} does not have the SHA-256 that the suite states. {advice}")

@@ -1,0 +1,84 @@
+"""The unlabelled notes that pretraining reads. No annotated patient is among them."""
+
+import hashlib
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from bench.digests import digest
+from bench.errors import BenchError, Notify
+from bench.notes.jsonl import read_notes
+from bench.notes.note import Note
+from bench.synthetic.generators import Generator
+from bench.tasks.examples import patient_of
+
+
+@dataclass(frozen=True)
+class Corpus:
+    name: str
+    digest: str
+    notes: Callable[[], Iterator[Note]]
+    """Streams the same notes on each call."""
+
+    def texts(self, held_out_share: float) -> Iterator[tuple[str, bool]]:
+        """Each text, and whether its patient is held out: one in twenty for a share of .05."""
+        held_out: dict[str, bool] = {}
+        for note in self.notes():
+            seen = len(held_out)
+            due = math.ceil((seen + 1) * held_out_share) > math.ceil(seen * held_out_share)
+            yield note.text, held_out.setdefault(patient_of(note), due)
+
+
+def generated_corpus(generator: Generator, patients: int, seed: int) -> Corpus:
+    return Corpus(
+        name=f"The generated corpus of {patients:,} patients",
+        digest=digest(generator.digest, patients, seed),
+        notes=lambda: generator.notes(patients, seed, "clinic"),
+    )
+
+
+def file_corpus(path: Path, annotated: Sequence[Note], notify: Notify) -> Corpus:
+    """The notes of `path`, less the patients and the texts of `annotated`."""
+    texts = {_plain(note.text) for note in annotated}
+    patients = {note.patient for note in annotated if note.patient is not None}
+    if anonymous := {_plain(note.text) for note in annotated if note.patient is None}:
+        notify(
+            "warning: some labelled notes have no patient id, so the corpus may hold other notes "
+            "of their patients. Corpus patients who have one of those very texts are left out."
+        )
+        patients.update(
+            note.patient
+            for note in read_notes(path)
+            if note.patient is not None and _plain(note.text) in anonymous
+        )
+
+    def admitted(note: Note) -> bool:
+        return bool(note.text.strip()) and not (
+            note.patient in patients or _plain(note.text) in texts
+        )
+
+    content = hashlib.sha256()
+    kept = dropped = unidentified = 0
+    for note in read_notes(path):
+        if admitted(note):
+            content.update(digest(patient_of(note), note.text).encode())
+            kept += 1
+            unidentified += note.patient is None
+        else:
+            dropped += 1
+    if not kept:
+        raise BenchError(f"{path}: every note is blank or belongs to an annotated patient")
+    if dropped:
+        notify(f"{path}: left out {dropped:,} notes that are blank or of annotated patients.")
+    if unidentified:
+        notify(
+            f"warning: {unidentified:,} notes of {path} have no patient id. Annotated texts are "
+            "left out, but other notes of the same patients cannot be told and are pretrained on."
+        )
+    return Corpus(str(path), content.hexdigest(), lambda: filter(admitted, read_notes(path)))
+
+
+def _plain(text: str) -> str:
+    """Two exports of one note may differ in case and white space."""
+    return " ".join(text.casefold().split())

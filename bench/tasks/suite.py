@@ -1,0 +1,167 @@
+"""A suite: labelled examples, an unlabelled corpus, and the tasks defined on them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from bench.digests import digest
+from bench.errors import BenchError, Notify, ignore, raise_problems, suggestion
+from bench.network import download
+from bench.notes.jsonl import read_notes
+from bench.notes.negex import read_negex
+from bench.notes.note import Note
+from bench.synthetic.generators import load_generator
+from bench.tasks.corpus import Corpus, file_corpus, generated_corpus
+from bench.tasks.definition import (
+    SuiteDefinition,
+    implied_tasks,
+    read_suite_definition,
+    undeclared_class_problem,
+)
+from bench.tasks.examples import Mention, Task, build_examples, patient_of
+from bench.tasks.folds import FOLDS
+
+DEFAULT_SUITE = "ophthalmology"
+
+
+@dataclass(frozen=True)
+class Suite:
+    name: str
+    digest: str
+    definition: SuiteDefinition
+    origin: str
+    """Where the notes came from, for messages."""
+    synthetic: bool
+    concepts: tuple[str, ...]
+    mentions: tuple[Mention, ...]
+    patients: int
+    tasks: tuple[Task, ...]
+    corpus: Corpus | None
+
+
+def load_suite(
+    name: str | None = None,
+    data: Path | None = None,
+    corpus: Path | None = None,
+    *,
+    downloads: Path = Path(".bench/downloads"),
+    synthetic_corpus_patients: int | None = None,
+    notify: Notify = ignore,
+) -> Suite:
+    """Read a suite whole. `data` gives a named suite its notes, and makes a suite by itself."""
+    if name is None and data is not None:
+        name, definition = data.stem, SuiteDefinition()
+    else:
+        path, definition = read_suite_definition(name or DEFAULT_SUITE)
+        name = path.stem
+    data, corpus = data or definition.data, corpus or definition.corpus
+    if data is None and definition.downloads:
+        data = _download(definition, downloads)
+
+    unlabelled, version = None, None
+    if data is not None:
+        notes = _read(data, definition, notify)
+    elif recipe := definition.synthetic:
+        generator = load_generator(recipe.generator)
+        notes = list(generator.notes(recipe.patients, definition.seed, "labelled"))
+        size = min(recipe.corpus_patients, synthetic_corpus_patients or recipe.corpus_patients)
+        unlabelled, version = generated_corpus(generator, size, definition.seed), generator.digest
+    else:
+        raise BenchError(f"The suite {name} has no notes of its own. Give it some with --data.")
+
+    tasks = definition.tasks or implied_tasks(notes)
+    if not tasks:
+        raise BenchError(f"{data}: no span has an attribute, so there is nothing to predict")
+    examples = build_examples(notes, tasks, definition.cap, definition.seed)
+    if corpus is not None:
+        patients = set(examples.patients)
+        unlabelled = file_corpus(corpus, [n for n in notes if patient_of(n) in patients], notify)
+    concepts = tuple(definition.concepts or sorted({m.concept for m in examples.mentions}))
+    content = [task_digest(task, examples.mentions) for task in examples.tasks]
+    return Suite(
+        name=name,
+        digest=digest(version, concepts, sorted(content)),
+        definition=definition.model_copy(update={"tasks": tasks}),
+        origin=str(data or name),
+        synthetic=data is None,
+        concepts=concepts,
+        mentions=examples.mentions,
+        patients=len(examples.patients),
+        tasks=examples.tasks,
+        corpus=unlabelled,
+    )
+
+
+def narrow(
+    suite: Suite,
+    names: Sequence[str] = (),
+    most_tasks: int | None = None,
+    patients: int | None = None,
+) -> Suite:
+    """The named tasks, or else the largest, on the first patients; each fit to train on."""
+    known = {task.name: task for task in suite.tasks}
+    for name in names:
+        if name not in known:
+            raise BenchError(f"{suite.name} has no task '{name}'. {suggestion(name, known)}")
+    chosen = names or sorted(known, key=lambda name: -len(known[name].labels))[:most_tasks]
+    count = min(suite.patients, patients or suite.patients)
+    tasks = tuple(task.take(task.patients < count) for task in suite.tasks if task.name in chosen)
+    among = f" among the protocol's {count} patients" if count < suite.patients else ""
+    raise_problems(
+        [
+            f"{suite.origin}: the task '{task.name}'{among} {problem}. "
+            "To leave it out, name the others with --tasks."
+            for task in tasks
+            if (problem := task_problem(suite, task))
+        ]
+    )
+    return replace(suite, tasks=tasks, patients=count)
+
+
+def task_problem(suite: Suite, task: Task) -> str | None:
+    """Why a task cannot be trained and scored, if there is a reason."""
+    if len(task.classes) < 2:
+        return "has only one class" if task.classes else "has no labelled span"
+    if (filled := len(np.unique(task.folds))) < FOLDS:
+        return (
+            f"has too few patients: its {len(np.unique(task.patients))} fill {filled} of the "
+            f"{FOLDS} folds"
+        )
+    declared = suite.definition.concepts or suite.definition.tasks[task.name].classes
+    return None if declared else undeclared_class_problem(task.classes)
+
+
+def task_digest(task: Task, mentions: Sequence[Mention]) -> str:
+    """Covers everything that a model of this task is trained and scored on."""
+    text_digest = cache(digest)
+    used = [mentions[example] for example in task.examples]
+    return digest(
+        task.name,
+        task.classes,
+        [(text_digest(m.text), m.start, m.end, m.concept) for m in used],
+        [column.tolist() for column in (task.examples, task.labels, task.patients, task.folds)],
+    )
+
+
+def _read(path: Path, definition: SuiteDefinition, notify: Notify) -> list[Note]:
+    if definition.reader == "negex":
+        return read_negex(path, notify)
+    notes = list(read_notes(path, definition.concepts))
+    if anonymous := sum(note.patient is None for note in notes):
+        notify(
+            f"{path}: {anonymous:,} notes have no patient id, so each distinct text counts as a "
+            "patient. Scores are too high if one patient's notes land in different folds."
+        )
+    return notes
+
+
+def _download(definition: SuiteDefinition, root: Path) -> Path:
+    """The one file that a suite downloads, or the folder of its several."""
+    folder = root / digest([file.sha256 for file in definition.downloads])[:16]
+    paths = [folder / file.url.rpartition("/")[2] for file in definition.downloads]
+    for file, path in zip(definition.downloads, paths, strict=True):
+        download(file.url, file.sha256, path)
+    return paths[0] if len(paths) == 1 else folder

@@ -1,0 +1,15 @@
+"""What training on one fold gives back."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True)
+class Outcome:
+    probabilities: NDArray[np.float32]
+    """[test examples, classes]"""
+    settings: dict[str, float | int] = field(default_factory=dict)
+    """What the selection fold chose."""
+    selection_score: float | None = None
