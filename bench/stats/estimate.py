@@ -1,0 +1,57 @@
+"""An estimate with a t-distributed error, and the intervals and tests that follow from it."""
+
+import math
+from dataclasses import dataclass
+
+# scipy.stats wraps these two, but takes far longer to import and to call.
+from scipy.special import stdtr, stdtrit
+
+ALPHA = 0.05
+POWER = 0.8
+
+# Averaging equal scores over seeds leaves rounding error, and the ratio of two such errors would
+# pass for a t statistic.
+_ROUNDING = 1e-12
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float
+    error: float
+    """The standard error."""
+    df: float
+
+    def reach(self, level: float) -> float:
+        """The distance from the value to its one-sided limit at `level`."""
+        return float(stdtrit(self.df, level)) * self.error
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        reach = self.reach(1 - ALPHA / 2)
+        return self.value - reach, self.value + reach
+
+    @property
+    def p(self) -> float:
+        """Two-sided, against zero."""
+        if self.error == 0:
+            return float(self.value == 0)
+        return 2 * float(stdtr(self.df, -abs(self.value) / self.error))
+
+    def p_equivalent(self, margin: float) -> float:
+        """The larger p of the two one-sided tests that the truth lies within `margin` of zero."""
+        if self.error == 0:
+            return float(abs(self.value) >= margin)
+        return float(stdtr(self.df, (abs(self.value) - margin) / self.error))
+
+    def detectable(self, alpha: float = ALPHA) -> float:
+        """About the smallest true gap that a two-sided test at `alpha` finds with `POWER`."""
+        return self.reach(1 - alpha / 2) + self.reach(POWER)
+
+
+def from_variance(value: float, variance: float, df: float) -> Estimate:
+    error = math.sqrt(variance)
+    if not all(map(math.isfinite, (value, error, df))):
+        raise ValueError("an estimate must be finite")
+    return Estimate(
+        value if abs(value) > _ROUNDING else 0.0, error if error > _ROUNDING else 0.0, df
+    )

@@ -1,0 +1,88 @@
+"""The default interval: a patient jackknife, plus the variance between folds that is left over.
+
+docs/statistics.md has the formulas.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from bench.stats.estimate import Estimate, from_variance
+from bench.stats.f1 import Counts, Floats, Integers, class_f1, macro_f1, ratio
+
+_FEWEST_DF = 4.0
+
+
+@dataclass(frozen=True)
+class Influence:
+    """Scores, or gaps between two systems' scores, and how much each patient moves them."""
+
+    scores: Floats  # (tasks,)
+    u: Floats  # (patients, tasks)
+
+    def __sub__(self, other: "Influence") -> "Influence":
+        return Influence(self.scores - other.scores, self.u - other.u)
+
+    def task(self, index: int) -> "Influence":
+        return Influence(self.scores[[index]], self.u[:, [index]])
+
+
+def influence(tasks: Sequence[Counts]) -> Influence:
+    """From each task's counts by patient."""
+    without = np.stack([_leave_one_out(counts) for counts in tasks], axis=1)
+    return Influence(np.array([macro_f1(counts) for counts in tasks]), without.mean(0) - without)
+
+
+def _leave_one_out(counts: Counts) -> Floats:
+    correct, gold, predicted = (
+        each.sum(0) - each for each in (counts.correct, counts.gold, counts.predicted)
+    )
+    # A class that loses its last example has no F1, so it keeps the one it had.
+    f1 = np.where(gold > 0, ratio(2 * correct, gold + predicted), class_f1(counts))
+    scores: Floats = f1[:, counts.gold.sum(0) > 0].mean(1)
+    return scores
+
+
+def average(seeds: Sequence[Influence]) -> Influence:
+    return Influence(
+        np.mean([seed.scores for seed in seeds], axis=0),
+        np.mean([seed.u for seed in seeds], axis=0),
+    )
+
+
+def membership(fold_of_patient: Integers, folds: int) -> Floats:
+    """(folds, patients): 1 where a fold tests a patient. A patient in fold -1 is never tested."""
+    return np.equal.outer(np.arange(folds), fold_of_patient).astype(np.float64)
+
+
+def rare_class_variance(counts: Counts) -> float:
+    """What one system's interval on one task adds, since few patients show little of a class."""
+    patients = (counts.gold > 0).sum(0)
+    patients = patients[patients > 0]
+    return float((1 / (len(patients) * (2.0 * patients + 1)) ** 2).sum())
+
+
+def estimate(of: Influence, members: Floats, *, extra_variance: float = 0.0) -> Estimate:
+    """The mean over tasks and its error. `members` comes from `membership`."""
+    squares = of.u.mean(1) ** 2
+    training, training_df = _training_variance(of.u, members)
+    variance = float(squares.sum()) + training
+    spread = float((squares**2).sum()) + training**2 / training_df
+    df = max(_FEWEST_DF, variance**2 / spread) if spread > 0 else _FEWEST_DF
+    return from_variance(float(of.scores.mean()), variance + extra_variance, df)
+
+
+def _training_variance(u: Floats, members: Floats) -> tuple[float, float]:
+    """The variance between folds that patients do not explain, and its degrees of freedom."""
+    folds, tasks = len(members), u.shape[1]
+    if folds < 2:
+        return 0.0, 1.0
+    excess = folds / (folds - 1) * ((members @ u) ** 2).sum(0) - (u**2).sum(0)
+    if excess.sum() <= 0:
+        return 0.0, 1.0
+    # Nadeau and Bengio's correction for overlapping training sets: one fold tests, one selects.
+    overlap = 1 + folds / max(1, folds - 2)
+    positive = np.maximum(excess, 0)
+    df = (folds - 1) * positive.sum() ** 2 / (positive**2).sum()
+    return float(overlap * excess.sum() / tasks**2), float(df)
