@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from bench.cli import compare, gate, report
 from bench.cli.console import err
 from bench.errors import BenchError
 
@@ -14,6 +15,11 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 @app.callback()
 def bench() -> None:
     """Benchmark text encoders on clinical notes."""
+
+
+app.command()(report.report)
+app.command()(compare.compare)
+app.command()(gate.gate)
 
 
 def main() -> None:

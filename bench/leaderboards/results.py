@@ -7,6 +7,9 @@ import pandas as pd
 from pydantic import BaseModel, ConfigDict
 
 BASELINE_ARM = "baseline"
+MODES = ("frozen", "unfrozen")
+CORPUS_STAGES = ("small", "medium", "large")
+"""The stages that continue a checkpoint's pretraining, by the amount of text."""
 PREDICTION_COLUMNS = (
     "encoder",
     "arm",
@@ -47,7 +50,7 @@ class SuiteRecord(Record):
     folds: int
     tasks: tuple[TaskRecord, ...]
     metrics: tuple[str, ...] = ()
-    """Further metrics that the suite names."""
+    """Further metrics that the suite names: Hub names or folders. A board keeps no path."""
 
 
 class ProtocolRecord(Record):
@@ -98,6 +101,15 @@ class Provenance(Record):
     command: str = ""
 
 
+class MetricValue(Record):
+    """A further metric on one seed's pooled predictions for one task."""
+
+    task: str
+    seed: int
+    name: str
+    value: float
+
+
 class RowRecord(Record):
     encoder: str
     arm: str
@@ -108,10 +120,21 @@ class RowRecord(Record):
     """What a reader should know about the row, and why it is not complete if it is not."""
     pretraining: Pretraining = Pretraining()
     provenance: Provenance = Provenance()
+    metric_values: tuple[MetricValue, ...] = ()
+    """Filled in when the row is added to a board."""
 
     @property
     def name(self) -> str:
         return f"{self.encoder}:{self.arm}"
+
+    @property
+    def stage(self) -> str:
+        return self.arm.partition("-")[0]
+
+    @property
+    def mode(self) -> str:
+        """Empty for a baseline."""
+        return self.arm.partition("-")[2]
 
 
 @dataclass(frozen=True)

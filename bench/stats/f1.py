@@ -19,7 +19,9 @@ class Counts:
     predicted: Integers
 
 
-def count(gold: Integers, predicted: Integers, classes: int, group: Integers, groups: int) -> Counts:
+def count(
+    gold: Integers, predicted: Integers, classes: int, group: Integers, groups: int
+) -> Counts:
     """Count class numbers for each of `groups` patients or folds."""
     first_cell = group.astype(np.int64) * classes
 

@@ -1,0 +1,54 @@
+"""`bench gate`."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bench.cli.console import out
+from bench.cli.report import fraction
+from bench.errors import BenchError
+from bench.files import write_text
+
+
+def gate(
+    candidate: Annotated[Path, typer.Argument(metavar="CANDIDATE_DIR", help="The new board.")],
+    baseline: Annotated[Path, typer.Argument(metavar="BASELINE_DIR", help="The board to match.")],
+    margin: Annotated[
+        float, typer.Option(help="Fail if a mean falls significantly more.", callback=fraction)
+    ] = 0.01,
+    task_margin: Annotated[
+        float, typer.Option(help="Fail if a task falls significantly more.", callback=fraction)
+    ] = 0.05,
+    max_drop: Annotated[
+        float, typer.Option(help="Fail if a mean falls more, even by chance.", callback=fraction)
+    ] = 0.05,
+    summary: Annotated[Path | None, typer.Option(help="Write a Markdown summary here.")] = None,
+    junit: Annotated[Path | None, typer.Option(help="Write JUnit XML here.")] = None,
+    update: Annotated[
+        bool, typer.Option("--update", help="Replace the baseline with the candidate instead.")
+    ] = False,
+) -> None:
+    """Fail if a board is worse than its baseline. Exit 0 passes, 1 fails, 2 cannot compare."""
+    from bench.leaderboards import gate as rule
+    from bench.leaderboards import gate_reports, markdown
+
+    if update:
+        out.print(markdown.summary(rule.update_baseline(candidate, baseline)))
+        out.print(f"\nThis is now the baseline in {baseline}.")
+        return
+    result = rule.gate(candidate, baseline, rule.Margins(margin, task_margin, max_drop))
+    out.print(gate_reports.text(result))
+    try:
+        if summary:
+            write_text(summary, gate_reports.pull_request_summary(result))
+        if junit:
+            write_text(junit, gate_reports.junit(result))
+        if step_summary := os.environ.get("GITHUB_STEP_SUMMARY"):
+            with Path(step_summary).open("a", encoding="utf-8") as file:
+                file.write(gate_reports.pull_request_summary(result))
+    except OSError as error:
+        raise BenchError(f"{error.filename}: could not be written: {error.strerror}.") from None
+    if not result.passed:
+        raise typer.Exit(1)

@@ -1,0 +1,153 @@
+"""predictions.parquet: every prediction, and in its metadata the records of how they were made.
+
+That one file is a board's source of truth, so a kill between two writes cannot tear a board.
+"""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeVar
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from bench.errors import BenchError, describe
+from bench.files import atomic
+from bench.leaderboards.board import FORMAT
+from bench.leaderboards.results import ProtocolRecord, Record, Results, RowRecord, SuiteRecord
+
+PREDICTIONS = "predictions.parquet"
+BOARD = "leaderboard.json"
+
+_METADATA_KEY = b"bench"
+_SCHEMA = pa.schema(
+    {
+        "encoder": pa.string(),
+        "arm": pa.string(),
+        "task": pa.string(),
+        "seed": pa.int64(),
+        "fold": pa.int32(),
+        "patient": pa.int64(),
+        "example": pa.int64(),
+        "label": pa.string(),
+        "gold": pa.string(),
+        "predicted": pa.string(),
+        "probabilities": pa.list_(pa.float32()),
+    }
+)
+
+Model = TypeVar("Model", bound=Record)
+
+
+class _Records(Record):
+    format: int = FORMAT
+    suite: SuiteRecord
+    protocol: ProtocolRecord
+    rows: tuple[RowRecord, ...]
+
+
+@dataclass(frozen=True)
+class Archive:
+    suite: SuiteRecord
+    protocol: ProtocolRecord
+    rows: Mapping[str, RowRecord]
+    lines: Mapping[str, pa.Table]
+    """Each complete row's predictions, in the order of `sort_lines`."""
+    digest: str = field(default="", compare=False)
+    """Of the file that this was read from."""
+
+
+def sort_lines(lines: pa.Table) -> pa.Table:
+    return lines.sort_by([(key, "ascending") for key in ("task", "seed", "example", "label")])
+
+
+def seeds_of(lines: pa.Table) -> list[int]:
+    return sorted(pc.unique(lines["seed"]).to_pylist())
+
+
+def from_results(results: Results) -> Archive:
+    table = _SCHEMA.empty_table()
+    if len(results.predictions):
+        table = pa.Table.from_pandas(results.predictions, _SCHEMA, preserve_index=False)
+    records = _Records(suite=results.suite, protocol=results.protocol, rows=results.rows)
+    # Through JSON, so that tuples in the settings equal the lists that a stored board has.
+    return _assemble(_Records.model_validate_json(records.model_dump_json()), table)
+
+
+def _assemble(records: _Records, table: pa.Table, digest: str = "") -> Archive:
+    table = table.replace_schema_metadata()
+    names = pc.binary_join_element_wise(table["encoder"], table["arm"], ":")
+    complete = [row.name for row in records.rows if row.status == "complete"]
+    owner = pc.index_in(names, pa.array(complete, pa.string()))
+    lines = {
+        name: sort_lines(table.filter(pc.equal(owner, index)))
+        for index, name in enumerate(complete)
+    }
+    rows = {row.name: row for row in records.rows}
+    return Archive(records.suite, records.protocol, rows, lines, digest)
+
+
+def parse(model: type[Model], text: bytes, path: Path) -> Model:
+    """Read a board's JSON, telling a newer format from damage."""
+    try:
+        content = json.loads(text)
+        if content["format"] > FORMAT:
+            raise BenchError(
+                f"{path}: this board has format {content['format']}, and this version of "
+                f"clinical-encoder-bench reads format {FORMAT}. Upgrade to read it."
+            )
+        return model.model_validate(content)
+    except (ValueError, KeyError, TypeError) as error:
+        raise BenchError(f"{path}: damaged, or not a board ({type(error).__name__}).") from None
+
+
+def read_archive(folder: Path) -> Archive:
+    path = folder / PREDICTIONS
+    if not path.is_file():
+        raise BenchError(f"{folder}: not a board, since it has no {PREDICTIONS}.")
+    try:
+        # One read, so that another run's write cannot come between the digest and the contents.
+        content = path.read_bytes()
+        file = pq.ParquetFile(pa.BufferReader(content), page_checksum_verification=True)
+        table = file.read().select(_SCHEMA.names).cast(_SCHEMA)
+    except (OSError, KeyError, pa.ArrowException) as error:
+        raise BenchError(f"{path}: damaged, or not a board's ({describe(error)}).") from None
+    if stored := (file.metadata.metadata or {}).get(_METADATA_KEY):
+        records = parse(_Records, stored, path)
+    elif (folder / BOARD).is_file():
+        # Rewriting the file with another tool drops its metadata, but the JSON has the same.
+        records = parse(_Records, (folder / BOARD).read_bytes(), folder / BOARD)
+    else:
+        raise BenchError(f"{path}: it does not say how it was made, and there is no {BOARD}.")
+    return _assemble(records, table, hashlib.sha256(content).hexdigest())
+
+
+def write_archive(folder: Path, archive: Archive) -> None:
+    names = sorted(archive.rows)
+    records = _Records(
+        suite=archive.suite,
+        protocol=archive.protocol,
+        rows=tuple(archive.rows[name] for name in names),
+    )
+    tables = [archive.lines[name] for name in names if name in archive.lines]
+    with (
+        atomic(folder / PREDICTIONS) as partial,
+        pq.ParquetWriter(
+            partial,
+            _SCHEMA,
+            compression="zstd",
+            compression_level=6,
+            use_dictionary=[each.name for each in _SCHEMA if each.type == pa.string()],
+            use_byte_stream_split=["probabilities.list.element"],
+            # Every row repeats the same examples, which costs nothing within one large page.
+            data_page_size=1 << 24,
+            max_rows_per_page=1 << 20,
+            write_page_checksum=True,
+        ) as writer,
+    ):
+        if tables:
+            writer.write_table(pa.concat_tables(tables).combine_chunks())
+        writer.add_key_value_metadata({_METADATA_KEY: records.model_dump_json()})

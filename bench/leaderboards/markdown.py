@@ -1,0 +1,107 @@
+"""leaderboard.md, tables.md, and the short ranking that commands print."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from tabulate import tabulate
+
+from bench.leaderboards import tables, wording
+from bench.leaderboards.board import Board, Finding, Row
+from bench.leaderboards.escaping import code_block, markdown, one_line
+from bench.leaderboards.wording import number
+
+_RANKING = ("Rank", "Encoder", "Arm", "Score", "95% interval", "Paper score", "Time", "Notes")
+
+
+def table(header: Sequence[str], body: Iterable[Sequence[str]]) -> str:
+    """A Markdown table of plain-text cells."""
+    cells = [[markdown(cell) for cell in line] for line in body]
+    return tabulate(cells, [markdown(each) for each in header], "github", disable_numparse=True)
+
+
+def plain_table(header: Sequence[str], body: Iterable[Sequence[str]]) -> str:
+    """The same for a terminal."""
+    cells = [[one_line(cell) for cell in line] for line in body]
+    return tabulate(cells, [one_line(each) for each in header], "simple", disable_numparse=True)
+
+
+def summary(board: Board) -> str:
+    """The ranking, as plain text."""
+    top = [one_line(line) for line in (*board.notices, wording.title(board))]
+    return "\n".join([*top, "", plain_table(_RANKING, map(_ranking_line, board.rows))])
+
+
+def document(board: Board) -> str:
+    return "\n\n".join(_blocks(board)) + "\n"
+
+
+def paper_tables(board: Board) -> str:
+    blocks = [*_top(board), "Numbered and laid out as in Harrigian et al. (2023)."]
+    for each in tables.paper_tables(board):
+        header = [", ".join(headings) for headings in each.header]
+        blocks += [f"## {each.title}", table(header, each.body), markdown(each.caption)]
+    return "\n\n".join(blocks) + "\n"
+
+
+def _top(board: Board) -> list[str]:
+    notices = [f"> **{markdown(notice)}**" for notice in board.notices]
+    return [f"# {markdown(wording.title(board))}", *notices]
+
+
+def _ranking_line(row: Row) -> list[str]:
+    return [
+        wording.rank(row),
+        row.encoder,
+        row.arm,
+        number(row.score),
+        wording.limits(row),
+        number(row.paper_score),
+        wording.duration(row.provenance.seconds) if row.status == "complete" else "",
+        ", ".join(wording.marks(row)),
+    ]
+
+
+def bullets(lines: Iterable[str]) -> Iterator[str]:
+    if text := "\n".join(f"- {markdown(line)}" for line in lines):
+        yield text
+
+
+def _blocks(board: Board) -> Iterator[str]:
+    yield from _top(board)
+    yield markdown(wording.method(board))
+    yield table(_RANKING, map(_ranking_line, board.rows))
+    yield markdown(f"{wording.reading_ranks(board)} {wording.detectable(board)}")
+    yield from bullets(f"{row.name}: {notice}" for row in board.rows for notice in row.notices)
+    for question in board.questions:
+        yield f"## {question.title}"
+        for finding in question.findings:
+            yield from _finding(finding)
+    if board.ranked:
+        yield "## Scores by task"
+        yield from _tasks(board)
+    if board.suite.credit:
+        yield f"Data: {markdown(board.suite.credit)}"
+
+
+def _finding(finding: Finding) -> Iterator[str]:
+    yield f"**{finding.topic}.** {markdown(finding.answer)}"
+    yield from bullets([*finding.notes, *map(wording.sentence, finding.comparisons)])
+    if finding.command:
+        yield "To add the missing rows, run this with the board's folder as `--out`:"
+        yield code_block(finding.command)
+
+
+def _tasks(board: Board) -> Iterator[str]:
+    header = ["Row", *(f"{task.name}{' †' * task.sparse}" for task in board.tasks)]
+    body = [
+        [row.name, *(f"{number(of.score)}{' ‡' * of.collapsed}" for of in row.tasks.values())]
+        for row in board.ranked
+    ]
+    yield table(header, body)
+    yield f"† Sparse: {wording.SPARSE}. ‡ Collapsed: {wording.COLLAPSED}."
+    for name in wording.metric_names(board):
+        yield f"## {markdown(name)} by task"
+        body = [
+            [row.name, *(number(of.metrics.get(name)) for of in row.tasks.values())]
+            for row in board.ranked
+        ]
+        yield table(header, body)

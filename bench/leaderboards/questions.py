@@ -1,0 +1,171 @@
+"""The first paper's four questions, answered in sentences from the planned contrasts."""
+
+import shlex
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+
+from bench.leaderboards.archive import Archive
+from bench.leaderboards.board import Comparison, Finding, Question
+from bench.leaderboards.contrasts import SPECIALISED, Pair, Topic
+from bench.leaderboards.results import BASELINE_ARM, CORPUS_STAGES, RowRecord
+from bench.leaderboards.wording import bound, effort, number
+
+_QUESTIONS: dict[str, dict[Topic, str]] = {
+    "Does a clinical encoder beat a general one?": {
+        "domain": "A clinical or biomedical encoder against a general one"
+    },
+    "Is fine-tuning enough, or does continued pretraining add to it?": {
+        "tuning": "Fine-tuning against a frozen encoder",
+        "continued": "Continued pretraining against none",
+    },
+    "How much unlabelled text is needed, and how many steps?": {
+        "text": "More text against less",
+    },
+    "Can out-of-domain pretraining be dropped, and does a learned vocabulary help?": {
+        "scratch": "Starting from random weights against starting from the checkpoint",
+        "vocabulary": "A learned vocabulary against the checkpoint's",
+    },
+}
+_ARMS_NEEDED: dict[Topic, tuple[str, ...]] = {
+    "domain": ("zero",),
+    "tuning": ("zero",),
+    "continued": ("zero", "large"),
+    "text": ("zero", *CORPUS_STAGES),
+    "scratch": ("large", "scratch", "learned"),
+    "vocabulary": ("scratch", "learned"),
+}
+# The first paper's pair, which are alike in all but their pretraining text.
+_CLINICAL, _GENERAL = "bio-clinicalbert", "bert-base-cased"
+_UNLIKE_SIZES = 1.5
+
+
+def answer(
+    archive: Archive,
+    topics: Mapping[Topic, Sequence[Pair]],
+    comparisons: Sequence[Comparison],
+    margin: float,
+) -> tuple[Question, ...]:
+    by_pair = {(each.a, each.b): each for each in comparisons}
+
+    def finding(topic: Topic, label: str) -> Finding:
+        found = tuple(by_pair[pair] for pair in topics[topic])
+        command = _command(archive, topic, answered=bool(found))
+        return Finding(
+            topic=label,
+            answer=_tally(found, margin),
+            comparisons=found,
+            notes=tuple(_notes(archive, topic, found, command)),
+            command=command,
+        )
+
+    return tuple(
+        Question(title=title, findings=tuple(finding(*part) for part in parts.items()))
+        for title, parts in _QUESTIONS.items()
+    )
+
+
+def _tally(found: Sequence[Comparison], margin: float) -> str:
+    if not found:
+        return "Not answered: this board lacks the rows."
+    verdicts = Counter(each.verdict for each in found)
+    words = {"equivalent": f"equivalent within {number(margin)}"}
+    if len(verdicts) == 1:
+        scope = {1: "the one comparison", 2: "both comparisons"}.get(len(found))
+        text = f"{words.get(found[0].verdict, found[0].verdict)} in "
+        text += scope or f"all {len(found)} comparisons"
+    else:
+        parts = [f"{words.get(name, name)} in {n}" for name, n in sorted(verdicts.items())]
+        text = f"{', '.join(parts[:-1])} and {parts[-1]} of {len(found)} comparisons"
+    if set(verdicts) == {"inconclusive"}:
+        widest = {"low": min(c.low for c in found), "high": max(c.high for c in found)}
+        text += f": {bound(found[0].model_copy(update=widest))}"
+    return f"{text[0].upper()}{text[1:]}."
+
+
+def _notes(
+    archive: Archive, topic: Topic, found: Sequence[Comparison], command: str | None
+) -> list[str]:
+    notes = []
+    if topic == "domain":
+        notes += _unlike_sizes(archive, found)
+        if unknown := sorted({r.encoder for r in _encoder_rows(archive) if r.domain == "unknown"}):
+            notes.append(
+                f"Left out, since no registry entry gives their domain: {', '.join(unknown)}."
+            )
+    if topic == "text":
+        notes += _least_text(archive, found) + _steps(archive)
+    if not found and command is None:
+        notes.append("No encoder on this board supports the arms that it needs.")
+    return notes
+
+
+def _unlike_sizes(archive: Archive, found: Sequence[Comparison]) -> list[str]:
+    for each in found:
+        sizes = [archive.rows[name].provenance.parameters or 0 for name in (each.a, each.b)]
+        if min(sizes) and max(sizes) > _UNLIKE_SIZES * min(sizes):
+            return ["Some of these encoders differ in size too, which may explain a gap."]
+    return []
+
+
+def _least_text(archive: Archive, found: Sequence[Comparison]) -> list[str]:
+    gains: dict[str, list[RowRecord]] = defaultdict(list)
+    for each in found:
+        row = archive.rows[each.a]
+        if archive.rows[each.b].stage == "zero":
+            gains[f"{row.encoder}, {row.mode}"] += [row] if each.verdict == "better" else []
+    return [
+        f"{system}: the least text shown to beat none is {rows[0].stage} ({effort(rows[0])})."
+        if rows
+        else f"{system}: no amount of text was shown to beat none."
+        for system, rows in gains.items()
+    ]
+
+
+def _steps(archive: Archive) -> list[str]:
+    efforts: dict[str, dict[str, str]] = defaultdict(dict)
+    for stage in CORPUS_STAGES:
+        for row in _encoder_rows(archive):
+            if row.stage == stage and row.status == "complete":
+                efforts[row.encoder][stage] = f"{stage} ({effort(row)})"
+    return [f"{name} was pretrained on {', '.join(of.values())}." for name, of in efforts.items()]
+
+
+def _encoder_rows(archive: Archive) -> list[RowRecord]:
+    return [row for _, row in sorted(archive.rows.items()) if row.arm != BASELINE_ARM]
+
+
+def _command(archive: Archive, topic: Topic, *, answered: bool) -> str | None:
+    """A command that adds the rows which a topic lacks, made from one that built this board."""
+    rows, stages = _encoder_rows(archive), _ARMS_NEEDED[topic]
+    unable = {row.encoder for row in rows if row.status == "unsupported" and row.stage in stages}
+    able = [row for row in rows if row.encoder not in unable]
+    done = {row.stage for row in rows if row.status == "complete"}
+    if (answered and done >= set(stages)) or (rows and not able):
+        return None
+    words = _words(archive, able[0] if able else None)
+    if topic == "domain":
+        domains = {row.domain for row in rows if row.status == "complete" and row.stage == "zero"}
+        has_clinical, has_general = bool(domains & set(SPECIALISED)), "general" in domains
+        # With both at hand but in different modes, the paper's pair still gives an answer.
+        wanted = [_GENERAL] if has_clinical and not has_general else [_CLINICAL, _GENERAL]
+        words = _without(words, "--encoder")
+        words += [word for encoder in wanted for word in ("--encoder", encoder)]
+    elif not archive.suite.synthetic and stages != ("zero",) and "--corpus" not in words:
+        words += [] if archive.suite.corpus_digest else ["--corpus", "CORPUS.jsonl"]
+    return shlex.join([*_without(words, "--arms"), "--arms", ",".join(stages)])
+
+
+def _words(archive: Archive, row: RowRecord | None) -> list[str]:
+    if row is not None and row.provenance.command:
+        # A row whose seeds came from several runs lists a command a line.
+        with suppress(ValueError):
+            return shlex.split(row.provenance.command.partition("\n")[0])
+    encoder = row.encoder if row else _GENERAL
+    suite, protocol = archive.suite.name, archive.protocol.name
+    return ["bench", "run", "--encoder", encoder, "--suite", suite, "--protocol", protocol]
+
+
+def _without(words: Sequence[str], option: str) -> list[str]:
+    before = ["", *words]
+    return [word for word, last in zip(words, before, strict=False) if option not in (word, last)]

@@ -1,0 +1,44 @@
+"""leaderboard.csv: one line a row, at full precision."""
+
+import csv
+import io
+
+from bench.leaderboards.board import Board, Row
+from bench.leaderboards.escaping import cell
+
+_COLUMNS = (
+    *("encoder", "arm", "domain", "status", "score", "low", "high", "paper_score"),
+    *("rank_best", "rank_worst", "seeds", "seconds", "suite", "protocol", "synthetic"),
+    "statistics",
+)
+_PER_TASK = ("score", "low", "high")
+
+
+def document(board: Board) -> str:
+    further = dict.fromkeys(
+        (task, name) for row in board.rows for task, of in row.tasks.items() for name in of.metrics
+    )
+    columns = [(task.name, name) for task in board.suite.tasks for name in _PER_TASK]
+    columns += further
+    lines: list[list[object]] = [[*_COLUMNS, *(f"{task}:{name}" for task, name in columns)]]
+    for row in board.rows:
+        lines.append(
+            [
+                *(row.encoder, row.arm, row.domain, row.status),
+                *(row.score, row.low, row.high, row.paper_score, *(row.rank or (None, None))),
+                *(len(row.seed_scores), row.provenance.seconds),
+                *(board.suite.name, board.protocol.name, board.suite.synthetic, board.statistics),
+                *(_value(row, task, name) for task, name in columns),
+            ]
+        )
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(
+        [cell(value) if isinstance(value, str) else value for value in line] for line in lines
+    )
+    return text.getvalue()
+
+
+def _value(row: Row, task: str, name: str) -> float | None:
+    if (of := row.tasks.get(task)) is None:
+        return None
+    return (of.metrics | {"score": of.score, "low": of.low, "high": of.high}).get(name)

@@ -1,0 +1,132 @@
+"""Numbers and verdicts in words, the same in every format."""
+
+import math
+
+from bench.leaderboards.board import SPARSE_BELOW, Board, Comparison, Row, TaskScore
+from bench.leaderboards.results import RowRecord
+
+SPARSE = f"a class has fewer than {SPARSE_BELOW} examples, so the score is unstable"
+COLLAPSED = "every example got the same class"
+
+
+def number(value: float | None, places: int = 3, *, signed: bool = False) -> str:
+    """Without the leading zero, as the papers print scores."""
+    if value is None:
+        return ""
+    text = f"{value:{'+' if signed else ''}.{places}f}"
+    return text.replace("0.", ".", 1) if text.lstrip("+-").startswith("0.") else text
+
+
+def limits(of: Row | TaskScore | Comparison) -> str:
+    if of.low is None:
+        return ""
+    signed = isinstance(of, Comparison)
+    return f"{number(of.low, signed=signed)} to {number(of.high, signed=signed)}"
+
+
+def p_value(p: float) -> str:
+    # Rounding must not put a significant p at .050.
+    return "<.001" if p < 0.001 else number(min(p, 0.049) if p < 0.05 else p)
+
+
+def rank(row: Row) -> str:
+    if row.rank is None:
+        return ""
+    best, worst = row.rank
+    return str(best) if best == worst else f"{best}-{worst}"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 1:
+        return "<1 s"
+    if seconds < 120:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def effort(row: RowRecord) -> str:
+    sequences, steps = row.pretraining.sequences, row.pretraining.stopped_at
+    return f"{counted(sequences, 'sequence')}, {counted(steps, 'step')}"
+
+
+def bound(comparison: Comparison) -> str:
+    """What the interval rules out, rounded outwards."""
+    sides = ((comparison.high, "better"), (-comparison.low, "worse"))
+    parts = [f"at most {number(math.ceil(x * 1000) / 1000)} {side}" for x, side in sides if x > 0]
+    return " and ".join(parts) or "no different on any patient"
+
+
+def sentence(comparison: Comparison) -> str:
+    a, b = comparison.a, comparison.b
+    p = p_value(comparison.p_holm)
+    figures = (
+        f"{number(comparison.difference, signed=True)} (95% interval {limits(comparison)}, "
+        f"corrected p {p.replace('<', '< ') if '<' in p else f'= {p}'})"
+    )
+    if comparison.verdict in ("better", "worse"):
+        return f"{a} is {comparison.verdict} than {b}: {figures}."
+    if comparison.verdict == "equivalent":
+        return f"{a} is equivalent to {b}: {figures}. It is {bound(comparison)}."
+    return f"{a} against {b} is inconclusive: {figures}. It is {bound(comparison)}."
+
+
+def marks(row: Row) -> list[str]:
+    """What sets a row apart, in a few words each."""
+    if row.status != "complete":
+        return [row.status]
+    found = []
+    if collapsed := sum(task.collapsed for task in row.tasks.values()):
+        found.append(f"collapsed on {counted(collapsed, 'task')}")
+    if len(row.seed_scores) > 1:
+        found.append(f"mean of {len(row.seed_scores)} seeds")
+    return found
+
+
+def title(board: Board) -> str:
+    return f"Suite {board.suite.name}, protocol {board.protocol.name}"
+
+
+def method(board: Board) -> str:
+    tasks, folds = counted(len(board.suite.tasks), "task"), counted(board.suite.folds, "fold")
+    data = f"{tasks}, {counted(board.suite.patients, 'patient')}, {folds}."
+    if board.statistics == "paper":
+        return (
+            f"{data} A score is the mean macro-F1 over tasks and folds, with a 95% bootstrap "
+            "interval. Rows are compared by a paired t-test."
+        )
+    return (
+        f"{data} A score is the macro-F1 of pooled test predictions, averaged over tasks, with a "
+        "95% interval from a patient jackknife."
+    )
+
+
+def reading_ranks(board: Board) -> str:
+    return (
+        "A rank is the range that paired tests leave open, after Holm's correction over "
+        f"{counted(len(board.comparisons), 'pair')}. Overlapping ranks do not show that rows are "
+        "equally good."
+    )
+
+
+def detectable(board: Board) -> str:
+    gap = board.detectable
+    if gap is None:
+        return "It takes two complete rows that differ to say how small a gap these data can show."
+    alone = (
+        f"The smallest gap that these data could have detected is about {number(gap.alone)} "
+        "(80% power at the .05 level"
+    )
+    if gap.tests == 1:
+        return f"{alone})."
+    return (
+        f"{alone}, for the median of the {gap.tests:,} {gap.among}), and up to "
+        f"{number(gap.corrected)} once they are corrected as a family."
+    )
+
+
+def metric_names(board: Board) -> list[str]:
+    return sorted({name for row in board.rows for of in row.tasks.values() for name in of.metrics})

@@ -1,0 +1,107 @@
+"""Made-up results, as a run would hand them to a board."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from bench.digests import derive_seed
+from bench.leaderboards.results import (
+    PREDICTION_COLUMNS,
+    CurvePoint,
+    Pretraining,
+    ProtocolRecord,
+    Provenance,
+    Results,
+    RowRecord,
+    SuiteRecord,
+    TaskRecord,
+)
+
+TASKS = {"negation": {"no": 500, "yes": 300}, "side": {"OD": 200, "OS": 150, "OU": 12}}
+SEQUENCES = {"small": 256, "medium": 2048, "large": 16384, "scratch": 16384, "learned": 16384}
+ARMS = [f"{stage}-{mode}" for stage in ("zero", *SEQUENCES) for mode in ("frozen", "unfrozen")]
+
+
+def results(accuracies, *, tasks=TASKS, patients=120, folds=5, seeds=(0,), **suite):
+    """`accuracies` maps ENCODER:ARM to the chance that a prediction is right, or to a status."""
+    rows, frames = [], []
+    for name, accuracy in accuracies.items():
+        complete = not isinstance(accuracy, str)
+        row = _record(name, "complete" if complete else accuracy, seeds)
+        rows.append(row)
+        frames += [
+            _predictions(row, accuracy, task, sizes, seed, patients, folds)
+            for task, sizes in tasks.items()
+            for seed in seeds
+            if complete
+        ]
+    records = tuple(TaskRecord(name=task, classes=tuple(sizes)) for task, sizes in tasks.items())
+    suite = {"name": "made-up", "digest": "s1", "synthetic": False} | suite
+    return Results(
+        SuiteRecord(patients=patients, folds=folds, tasks=records, **suite),
+        ProtocolRecord(name="quick", digest="p1", settings={"rates": (1e-4, 1e-3)}),
+        tuple(rows),
+        pd.concat(frames, ignore_index=True)
+        if frames
+        else pd.DataFrame(columns=PREDICTION_COLUMNS),
+    )
+
+
+def with_provenance(of, **changes):
+    provenances = (row.provenance.model_copy(update=changes) for row in of.rows)
+    rows = (row.model_copy(update={"provenance": next(provenances)}) for row in of.rows)
+    return replace(of, rows=tuple(rows))
+
+
+def _record(name, status, seeds):
+    encoder, _, arm = name.rpartition(":")
+    sequences = SEQUENCES.get(arm.partition("-")[0], 0)
+    steps = int(sequences**0.5) * 4
+    start = 9 if arm.startswith(("scratch", "learned")) else 5
+    curve = [
+        CurvePoint(step=step, train_loss=loss - 0.2 if step else None, held_out_loss=loss)
+        for step in range(0, steps + 1, 16)
+        for loss in [2 + (start - 2) * 0.99**step]
+    ]
+    domain = "clinical" if "clinical" in encoder else "general"
+    return RowRecord(
+        encoder=encoder,
+        arm=arm,
+        domain="none" if arm == "baseline" else domain,
+        status=status,
+        pretraining=Pretraining(
+            sequences=sequences, stopped_at=steps, curve=curve if steps else ()
+        ),
+        provenance=Provenance(
+            fingerprint=f"weights of {encoder}",
+            seeds=seeds,
+            seconds=30 + steps,
+            command=f"bench run --encoder {encoder} --suite made-up --arms {arm} --seed {seeds[0]}",
+        ),
+    )
+
+
+def _predictions(row, accuracy, task, sizes, seed, patients, folds):
+    classes = np.array(list(sizes))
+    gold = np.repeat(np.arange(len(sizes)), list(sizes.values()))
+    patient = np.random.default_rng(derive_seed(task)).integers(patients, size=len(gold))
+    random = np.random.default_rng(derive_seed(row.name, task, seed))
+    wrong = (gold + random.integers(1, len(sizes), len(gold))) % len(sizes)
+    predicted = np.where(random.random(len(gold)) < accuracy, gold, wrong)
+    weights = random.random((len(gold), len(sizes))) + np.eye(len(sizes))[predicted]
+    return pd.DataFrame(
+        {
+            "encoder": row.encoder,
+            "arm": row.arm,
+            "task": task,
+            "seed": seed,
+            "fold": patient % folds,
+            "patient": patient,
+            "example": np.arange(len(gold)),
+            "label": None,
+            "gold": classes[gold],
+            "predicted": classes[predicted],
+            "probabilities": list((weights / weights.sum(1, keepdims=True)).astype(np.float32)),
+        }
+    )
