@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from bench.cli import compare, gate, report
+from bench.cli import compare, gate, report, synth
 from bench.cli.console import err
 from bench.errors import BenchError
 
@@ -20,6 +20,7 @@ def bench() -> None:
 app.command()(report.report)
 app.command()(compare.compare)
 app.command()(gate.gate)
+app.command()(synth.synth)
 
 
 def main() -> None:

@@ -1,0 +1,39 @@
+"""`bench synth`: write synthetic notes to a file."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bench.cli.console import notify
+from bench.errors import BenchError
+
+
+class Cohort(StrEnum):
+    LABELLED = "labelled"
+    CLINIC = "clinic"
+
+
+def synth(
+    generator: Annotated[str, typer.Argument(help="The generator: ophthalmology.")],
+    out: Annotated[Path, typer.Option(help="The JSON Lines file to write.")],
+    patients: Annotated[int, typer.Option(min=1, help="How many patients to simulate.")] = 348,
+    seed: Annotated[int, typer.Option(help="The same seed gives the same bytes.")] = 0,
+    cohort: Annotated[
+        Cohort, typer.Option(help="The labelled cohort's mix, or the wider clinic's, unlabelled.")
+    ] = Cohort.LABELLED,
+    content: Annotated[
+        Path | None, typer.Option(help="An edited copy of the generator's content folder.")
+    ] = None,
+) -> None:
+    """Write synthetic notes with generated labels."""
+    from bench.notes.jsonl import write_notes
+    from bench.synthetic.generators import load_generator
+
+    notes = load_generator(generator, content).notes(patients, seed, cohort.value)
+    try:
+        count = write_notes(out, notes)
+    except OSError as error:
+        raise BenchError(f"{out}: cannot be written: {error.strerror}") from None
+    notify(f"Wrote {count:,} synthetic notes of {patients:,} patients to {out}")

@@ -1,0 +1,38 @@
+"""A draft is text whose spans are still control characters, so that edits cannot move them."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from bench.notes.note import Span, Value
+
+Label = tuple[str, Mapping[str, Value]]
+"""A concept and its attributes."""
+
+OPENING = r"\x01\d+\x02"
+_EDGE = re.compile(r"\x01(\d+)\x02|\x03")
+
+
+def marked(text: str, label: int) -> str:
+    """`text` as a span, whose label has this position in the writer's list."""
+    return f"\x01{label}\x02{text}\x03"
+
+
+def is_marked(draft: str, position: int) -> bool:
+    return draft.count("\x01", 0, position) > draft.count("\x03", 0, position)
+
+
+def finish(draft: str, labels: Sequence[Label]) -> tuple[str, list[Span]]:
+    """The plain text and its spans."""
+    first, *rest = _EDGE.split(draft)
+    pieces, length = [first], len(first)
+    opened: list[tuple[int, Label]] = []
+    spans = []
+    for label, piece in zip(rest[::2], rest[1::2], strict=True):
+        if label is None:
+            start, (concept, attributes) = opened.pop()
+            spans.append(Span(start, length, concept, attributes))
+        else:
+            opened.append((length, labels[int(label)]))
+        pieces.append(piece)
+        length += len(piece)
+    return "".join(pieces), sorted(spans, key=lambda span: (span.start, span.end, span.concept))

@@ -1,0 +1,59 @@
+"""The note generators, by name."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from pathlib import Path
+from typing import Literal
+
+from bench.definitions import builtin_folder, read_toml
+from bench.digests import digest
+from bench.errors import BenchError, suggestion
+from bench.notes.note import Note
+from bench.synthetic.ophthalmology.content import load_content
+from bench.synthetic.ophthalmology.notes import patient_notes
+
+VERSION = 1
+"""Raise this with any change of code that changes a note. Content is hashed by itself."""
+
+Cohort = Literal["labelled", "clinic"]
+PatientNotes = Callable[[int, int, Cohort], list[Note]]
+"""The notes of one patient, given the patient's number, the seed and the cohort."""
+
+_LOADERS: dict[str, Callable[[Path], PatientNotes]] = {
+    "ophthalmology": lambda folder: partial(patient_notes, load_content(folder)),
+}
+
+
+@dataclass(frozen=True)
+class Generator:
+    digest: str
+    patient_notes: PatientNotes
+
+    def notes(self, patients: int, seed: int, cohort: Cohort) -> Iterator[Note]:
+        """Stream notes, patient by patient. No patient depends on how many are asked for."""
+        for number in range(patients):
+            for note in self.patient_notes(number, seed, cohort):
+                yield note if cohort == "labelled" else replace(note, spans=())
+
+
+def load_generator(name: str, folder: Path | None = None) -> Generator:
+    """`folder` holds edited content to use in place of the built-in."""
+    if name not in _LOADERS:
+        raise BenchError(f"There is no generator '{name}'. {suggestion(name, _LOADERS)}")
+    return _builtin(name) if folder is None else _load(name, folder)
+
+
+@cache
+def _builtin(name: str) -> Generator:
+    return _load(name, builtin_folder("synthetic") / name)
+
+
+def _load(name: str, folder: Path) -> Generator:
+    write = _LOADERS[name](folder)
+    # Parsed values, so that comments and line endings do not count; as text, because order does.
+    content = {
+        path.relative_to(folder).as_posix(): ascii(read_toml(path))
+        for path in folder.rglob("[!.]*.toml")
+    }
+    return Generator(digest(name, VERSION, content), write)

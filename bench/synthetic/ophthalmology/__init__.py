@@ -1,0 +1,1 @@
+"""An eye clinic: patients with two eyes, followed over visits."""

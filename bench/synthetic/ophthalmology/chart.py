@@ -1,0 +1,65 @@
+"""What a phrase can be about at one visit: an eye, both eyes, a problem, an illness."""
+
+from collections.abc import Mapping, Sequence
+
+from bench.synthetic.conditions import NONE, Facts, holds
+from bench.synthetic.ophthalmology.content import Problem
+from bench.synthetic.ophthalmology.timeline import Visit
+from bench.synthetic.writer import View
+
+# These say how an eye is being spoken of, not what state it is in.
+_FRAMING = frozenset(["eye", "headed", "problem", "topic"])
+
+
+def problem_list(problems: Sequence[Problem], visit: Visit) -> list[Facts]:
+    """An entry for each problem, or one per eye where the eyes differ in what it says."""
+    entries = []
+    for problem in problems:
+        if problem.chance is None:
+            eyes = [eye for eye in (visit.right, visit.left) if holds(problem.condition, eye)]
+        else:
+            eyes = [eye for eye in (visit.right, visit.left) if problem.name in eye]
+        for eye in _merged(eyes, problem.reads) if eyes else ():
+            topic = f"{problem.name} {eye['eye']}"
+            entries.append(eye | {"problem": problem.name, "topic": topic, "headed": "yes"})
+    return entries
+
+
+def views(
+    visit: Visit, problems: Sequence[Facts], illnesses: Sequence[Facts]
+) -> Mapping[str, View]:
+    """`headed` tells a phrase that a heading has named its eye, so that it need not."""
+    right, left = visit.right, visit.left
+    within = {"OD": [right], "OS": [left], "OU": [right, left]}
+    fellow = {"OD": [left], "OS": [right], "OU": []}
+
+    def eyes(subject: Facts, reads: frozenset[str]) -> list[Facts]:
+        side = subject.get("eye", "OU")
+        found = _merged(within[side], reads)
+        headed = subject.get("headed", NONE) if len(found) == 1 else NONE
+        return [eye | {"headed": headed} for eye in found]
+
+    def each(subject: Facts, _: frozenset[str]) -> list[Facts]:
+        return [eye | {"headed": "yes"} for eye in within[subject.get("eye", "OU")]]
+
+    return {
+        "eyes": eyes,
+        "each": each,
+        "right": lambda *_: [right],
+        "left": lambda *_: [left],
+        "fellow": lambda subject, _: fellow[subject.get("eye", "OU")],
+        "problems": lambda *_: problems,
+        "chief": lambda *_: problems[:1],
+        "illnesses": lambda subject, _: [subject | illness for illness in illnesses],
+    }
+
+
+def _merged(eyes: list[Facts], reads: frozenset[str]) -> list[Facts]:
+    """Two eyes are spoken of together only if they agree on every fact that the words rest on."""
+    if len(eyes) == 1:
+        return eyes
+    right, left = eyes
+    for fact in reads:
+        if right.get(fact, NONE) != left.get(fact, NONE) and fact not in _FRAMING:
+            return eyes
+    return [right | {"eye": "OU"}]
