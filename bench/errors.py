@@ -37,7 +37,7 @@ def raise_problems(problems: Sequence[str]) -> None:
 
 
 def describe(error: BaseException) -> str:
-    """What went wrong, safe to log: other libraries' messages may quote the text they were given."""
+    """What went wrong, safe to log: other libraries' messages may quote a note."""
     if isinstance(error, BenchError):
         return str(error)
     frames = traceback.extract_tb(error.__traceback__)

@@ -1,12 +1,13 @@
 """The `bench` command. Commands import what they need when they run, so that help is instant."""
 
 import sys
+import traceback
 
 import typer
 
-from bench.cli import compare, gate, report, synth
+from bench.cli import check, compare, fetch, gate, listing, report, run, synth
 from bench.cli.console import err
-from bench.errors import BenchError
+from bench.errors import BenchError, describe
 
 # Typer's tracebacks can show local variables, and those can hold notes.
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -17,6 +18,10 @@ def bench() -> None:
     """Benchmark text encoders on clinical notes."""
 
 
+app.command()(run.run)
+app.command("list")(listing.listing)
+app.command()(check.check)
+app.command()(fetch.fetch)
 app.command()(report.report)
 app.command()(compare.compare)
 app.command()(gate.gate)
@@ -29,3 +34,11 @@ def main() -> None:
     except BenchError as error:
         err.print(f"error: {error}")
         sys.exit(2)
+    except Exception as error:
+        if isinstance(error, OSError) and error.strerror:
+            err.print(f"error: {error.filename or 'a file'}: {error.strerror}")
+            sys.exit(2)
+        # The frames are ours to show; the message might quote a note.
+        err.print("".join(traceback.format_tb(error.__traceback__)) + describe(error))
+        err.print("This is a fault in clinical-encoder-bench. Please report the lines above.")
+        sys.exit(1)

@@ -17,11 +17,12 @@ _TEMPORALITY = ("Historical", "Not particular", "Recent")
 
 
 def read_negex(folder: Path, notify: Notify) -> list[Note]:
-    """A note per row, with the report as its patient. Capitals mark the span, so all are lowered."""
+    """A note per row, with the report as its patient. Capitals mark the span, so they go."""
     times = defaultdict(set)
     for _, row in _rows(folder, TEMPORALITY_FILE, 4, _TEMPORALITY):
         times[_plain(row[1]), _plain(row[2])].add(row[4])
-    notes, lost = [], 0
+    notes: list[Note] = []
+    lost = 0
     for origin, (report, concept, sentence, negation) in _rows(folder, NEGATION_FILE, 3, _NEGATION):
         match = _find(concept, sentence)
         if match is None:

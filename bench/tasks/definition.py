@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, PositiveInt, model_validator
+from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
 from bench.definitions import (
     Definition,
@@ -19,6 +19,7 @@ from bench.errors import BenchError, raise_problems
 from bench.notes.note import Note, Span, value_name
 from bench.notes.ontology import FLAGS, Concept
 
+Baseline = Literal["majority", "bag-of-words"]
 Classes = dict[str, tuple[str, ...]]
 """A class, and the attribute values that count as it."""
 
@@ -80,7 +81,7 @@ class Download(Definition):
 class SuiteDefinition(Definition):
     description: str = ""
     credit: str = ""
-    seed: int = 0
+    seed: NonNegativeInt = 0
     cap: PositiveInt | None = None
     """At most this many examples per patient, concept, task and label."""
     data: RelativePath | None = None
@@ -88,7 +89,7 @@ class SuiteDefinition(Definition):
     reader: Literal["notes", "negex"] = "notes"
     downloads: tuple[Download, ...] = ()
     synthetic: Synthetic | None = None
-    baselines: tuple[Literal["majority", "bag-of-words"], ...] = ("majority",)
+    baselines: tuple[Baseline, ...] = ("majority",)
     metrics: tuple[str, ...] = ()
     tasks: dict[str, TaskDefinition] = {}
     """Empty for a task per span attribute."""

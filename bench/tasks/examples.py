@@ -24,7 +24,7 @@ class Mention:
     start: int
     end: int
     concept: str
-    origin: str = ""
+    origin: str = "a note"
 
 
 @dataclass(frozen=True)

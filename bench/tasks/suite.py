@@ -1,6 +1,6 @@
 """A suite: labelled examples, an unlabelled corpus, and the tasks defined on them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -47,11 +47,14 @@ def load_suite(
     data: Path | None = None,
     corpus: Path | None = None,
     *,
-    downloads: Path = Path(".bench/downloads"),
+    downloads: Callable[[], Path] = Path.cwd,
     synthetic_corpus_patients: int | None = None,
     notify: Notify = ignore,
 ) -> Suite:
-    """Read a suite whole. `data` gives a named suite its notes, and makes a suite by itself."""
+    """Read a suite whole. `data` gives a named suite its notes, and makes a suite by itself.
+
+    `downloads` gives the folder for the suite's files, and is called only if it has some.
+    """
     if name is None and data is not None:
         name, definition = data.stem, SuiteDefinition()
     else:
@@ -59,7 +62,7 @@ def load_suite(
         name = path.stem
     data, corpus = data or definition.data, corpus or definition.corpus
     if data is None and definition.downloads:
-        data = _download(definition, downloads)
+        data = download_files(definition, downloads())
 
     unlabelled, version = None, None
     if data is not None:
@@ -158,7 +161,7 @@ def _read(path: Path, definition: SuiteDefinition, notify: Notify) -> list[Note]
     return notes
 
 
-def _download(definition: SuiteDefinition, root: Path) -> Path:
+def download_files(definition: SuiteDefinition, root: Path) -> Path:
     """The one file that a suite downloads, or the folder of its several."""
     folder = root / digest([file.sha256 for file in definition.downloads])[:16]
     paths = [folder / file.url.rpartition("/")[2] for file in definition.downloads]

@@ -1,0 +1,33 @@
+"""`bench list`: the encoders, suites and protocols that are known here."""
+
+from enum import StrEnum
+
+from bench.cli.console import out
+
+
+class Kind(StrEnum):
+    ENCODERS = "encoders"
+    SUITES = "suites"
+    PROTOCOLS = "protocols"
+
+
+def listing(kind: Kind) -> None:
+    """List the known encoders, suites or protocols."""
+    from tabulate import tabulate
+
+    from bench.definitions import find_definitions
+    from bench.encoders.registry import registered_encoders
+    from bench.runs.protocol import builtin_protocols, load_protocol
+    from bench.tasks.definition import read_suite_definition
+
+    headers = ["name", "description"]
+    if kind is Kind.ENCODERS:
+        headers = ["name", "domain", "source"]
+        rows = [[name, e.domain, e.source] for name, e in registered_encoders().items()]
+    elif kind is Kind.SUITES:
+        rows = [
+            [n, read_suite_definition(n)[1].description] for n in sorted(find_definitions("tasks"))
+        ]
+    else:
+        rows = [[name, load_protocol(name).settings.description] for name in builtin_protocols()]
+    out.print(tabulate(rows, headers, disable_numparse=True))

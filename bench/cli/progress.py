@@ -1,0 +1,86 @@
+"""What a run tells the person who waits for it: the plan, and how far it has come."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+from tabulate import tabulate
+
+from bench.cli.console import err, notify
+from bench.cli.durations import format_duration
+from bench.runs.execute import OnProgress
+from bench.runs.plan import Plan
+
+_LONG = 3600
+_SECONDS_BETWEEN_LINES = 60
+
+
+def describe_plan(plan: Plan) -> str:
+    suite, resources, runtime = plan.suite, plan.resources, plan.resources.runtime
+    examples = sum(len(task.labels) for task in suite.tasks)
+    seen: set[str] = set()
+    table = []
+    for item in plan.agenda:
+        cost = format_duration(item.seconds / resources.workers) if item.jobs else "cached"
+        table.append((item.row.record.name, str(len(item.jobs.keys() - seen)), cost))
+        seen.update(item.jobs)
+    table += [(row.name, "0", row.status) for row in plan.blank.rows if row.status == "unsupported"]
+    lines = [
+        f"Suite {suite.name}{' (synthetic notes)' if suite.synthetic else ''}: "
+        f"{_count(len(suite.tasks), 'task')}, {examples:,} examples, {suite.patients:,} patients. "
+        f"Protocol {plan.blank.protocol.name}.",
+        f"On {runtime.hardware} in {runtime.precision}: {_count(resources.workers, 'worker')} "
+        f"of {_count(runtime.threads, 'thread')}.",
+        "",
+        tabulate(
+            table,
+            headers=("row", "jobs", "estimate"),
+            colalign=("left", "right", "right"),
+            disable_numparse=True,
+        ),
+        "",
+        f"Estimated time: {format_duration(plan.seconds)}."
+        if seen
+        else "Nothing is left to train.",
+    ]
+    if plan.seconds > _LONG:
+        lines += ["That is long. Cheaper ways:", *(f"  {way}" for way in _cheaper(plan))]
+    return "\n".join(lines)
+
+
+def _cheaper(plan: Plan) -> Iterator[str]:
+    for arms in ("zero-frozen", "zero"):
+        rows = [item for item in plan.agenda if item.row.record.arm.startswith(arms)]
+        seconds = sum(item.seconds for item in rows) / plan.resources.workers
+        if rows and seconds < 0.8 * plan.seconds:
+            yield f"--arms {arms} takes about {format_duration(seconds)}"
+    if plan.blank.protocol.name == "paper":
+        yield "--protocol quick keeps every task and fold, with smaller budgets"
+    if plan.blank.protocol.name != "smoke":
+        yield "--protocol smoke proves the set-up on a few patients"
+    yield "--time-limit 1h does the cheapest rows first, and a rerun goes on from there"
+    if plan.resources.runtime.kind == "cpu":
+        yield "a GPU is used without asking, where there is one"
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+@contextmanager
+def showing_progress() -> Iterator[OnProgress]:
+    """A bar on a terminal, and a line a minute in a log."""
+    text = TextColumn("{task.description}", markup=False)
+    columns = (BarColumn(), TaskProgressColumn(), TimeElapsedColumn(), text)
+    with Progress(*columns, console=err, transient=True, disable=not err.is_terminal) as bar:
+        task, printed = bar.add_task("starting", total=1), time.monotonic()
+
+        def on_progress(share: float, doing: str) -> None:
+            nonlocal printed
+            bar.update(task, completed=share, description=doing)
+            if not err.is_terminal and time.monotonic() - printed > _SECONDS_BETWEEN_LINES:
+                notify(f"{share:4.0%} {doing}")
+                printed = time.monotonic()
+
+        yield on_progress

@@ -1,0 +1,96 @@
+"""`bench run`: take encoders through a protocol to a leaderboard."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Exit, Option
+
+from bench.cli import options
+from bench.cli.console import notify
+from bench.cli.console import out as stdout
+from bench.cli.durations import parse_duration
+
+
+def run(
+    encoder: options.Encoders = None,
+    suite: options.Suite = None,
+    data: Annotated[
+        Path | None, Option(metavar="PATH", help="Labelled notes. Alone, they make a suite.")
+    ] = None,
+    corpus: Annotated[
+        Path | None, Option(metavar="PATH", help="Unlabelled notes to pretrain on.")
+    ] = None,
+    protocol: Annotated[
+        str, Option(metavar="NAME|FILE", help="smoke, quick, paper, or a file that extends one.")
+    ] = "quick",
+    arms: Annotated[
+        str, Option(metavar="LIST", help="Stages, modes and arms: zero,large-unfrozen.")
+    ] = "",
+    tasks: Annotated[str, Option(metavar="LIST", help="Only these tasks.")] = "",
+    seed: Annotated[int, Option(metavar="N", help="Seeds training, never data or folds.")] = 0,
+    seeds: Annotated[int, Option(metavar="N", help="Average over this many retrainings.")] = 1,
+    baselines: Annotated[
+        str | None, Option(metavar="LIST|none", help="Instead of the suite's baselines.")
+    ] = None,
+    out: Annotated[
+        Path | None,
+        Option(
+            metavar="DIR", help="The board's folder.", show_default="leaderboards/SUITE-PROTOCOL"
+        ),
+    ] = None,
+    cache: options.Cache = options.DEFAULT_CACHE,
+    dry_run: Annotated[bool, Option("--dry-run", help="Print the plan and stop.")] = False,
+    time_limit: Annotated[
+        str | None, Option(metavar="TIME", help="Stop after 30m, say; a rerun goes on from there.")
+    ] = None,
+    device: Annotated[str, Option(metavar="D", help="auto, cpu, mps, cuda or cuda:N.")] = "auto",
+    threads: Annotated[int | None, Option(metavar="N", help="Threads for each job.")] = None,
+    workers: Annotated[
+        int | None, Option(metavar="N", help="Jobs at once on this machine.")
+    ] = None,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Send the jobs to this Dask scheduler.")
+    ] = None,
+) -> None:
+    """Take encoders through a protocol, and write a leaderboard."""
+    from bench.cli.progress import describe_plan, showing_progress
+    from bench.leaderboards.markdown import summary
+    from bench.runs.execute import execute
+    from bench.runs.plan import make_plan
+    from bench.runs.request import Request, split_list
+    from bench.training.fast.allocator import keep_freed_memory
+
+    keep_freed_memory()
+    request = Request(
+        encoders=tuple(encoder or ()),
+        suite=suite,
+        data=data,
+        corpus=corpus,
+        protocol=protocol,
+        arms=split_list(arms),
+        tasks=split_list(tasks),
+        seed=seed,
+        seeds=seeds,
+        baselines=None if baselines is None else split_list(baselines),
+        out=out,
+        cache=cache,
+        time_limit=None if time_limit is None else parse_duration(time_limit),
+        device=device,
+        threads=threads,
+        workers=workers,
+        scheduler=scheduler,
+    )
+    plan = make_plan(request, notify)
+    if dry_run:
+        stdout.print(describe_plan(plan))
+        return
+    notify(describe_plan(plan))
+    try:
+        with showing_progress() as on_progress:
+            finished = execute(plan, notify, on_progress)
+    except KeyboardInterrupt:
+        notify("Interrupted. Finished jobs are kept, and the same command goes on from here.")
+        raise Exit(130) from None
+    stdout.print(summary(finished.board))
+    notify(f"The board is in {plan.out}")
+    raise Exit(1 if finished.failed else 0)

@@ -1,0 +1,73 @@
+"""Download a checkpoint from the Hugging Face Hub, and say plainly why that failed."""
+
+import difflib
+from pathlib import Path
+
+from huggingface_hub import constants, errors, snapshot_download
+from huggingface_hub.utils.tqdm import disable_progress_bars
+
+from bench.encoders.layout import WEIGHT_FORMATS, description_patterns, weight_files
+from bench.encoders.registry import registered_encoders
+from bench.errors import BenchError
+
+
+def fetch_checkpoint(hub: str, revision: str | None, trust_remote_code: bool) -> Path:
+    """The checkpoint's folder in the Hub's cache, which is named after its commit."""
+    for weights in WEIGHT_FORMATS:
+        try:
+            with disable_progress_bars():
+                folder = Path(
+                    snapshot_download(
+                        hub,
+                        revision=revision,
+                        allow_patterns=[*description_patterns(trust_remote_code), *weights],
+                        ignore_patterns=["*/*"],
+                    )
+                )
+        except Exception as error:  # The HTTP client's own errors share no base with the Hub's.
+            raise BenchError(explain(hub, revision, error)) from None
+        if weight_files(folder):
+            return folder
+    raise BenchError(f"{hub} has no PyTorch weights (model.safetensors or pytorch_model.bin).")
+
+
+def explain(hub: str, revision: str | None, error: BaseException) -> str:
+    """The library words a refusal, a wrong name and a dead network alike; its causes differ."""
+    causes = [error]
+    while causes[-1].__cause__:
+        causes.append(causes[-1].__cause__)
+    status = next(
+        (c.response.status_code for c in causes if isinstance(c, errors.HfHubHTTPError)), None
+    )
+    folder = "or pass a folder that holds the checkpoint as --encoder"
+    if any(isinstance(cause, errors.RevisionNotFoundError) for cause in causes):
+        return f"{hub} has no revision '{revision}' on the Hub."
+    if status == 403 or any(isinstance(cause, errors.GatedRepoError) for cause in causes):
+        return (
+            f"The Hub refused access to {hub} (HTTP {status}). If the model is gated, accept its "
+            "terms and run `hf auth login`. If a proxy or mirror blocks it, run "
+            f"`bench fetch --encoder {hub}` elsewhere and copy the Hugging Face cache, {folder}."
+        )
+    if status in (401, 404) or isinstance(error, errors.HFValidationError):
+        return (
+            f"There is no folder {hub}, and the Hub shows no such model"
+            f"{f' (HTTP {status})' if status else ''}.{_close_names(hub)} "
+            "If it is private, run `hf auth login`."
+        )
+    if isinstance(error, OSError) and error.errno and not isinstance(error, ConnectionError):
+        return f"Could not save {hub} to the Hugging Face cache: {error.strerror}."
+    if constants.HF_HUB_OFFLINE:
+        reason = "HF_HUB_OFFLINE is set"
+    else:
+        reason = f"the Hub answered HTTP {status}" if status else "the Hub cannot be reached"
+    return (
+        f"{hub} is not in this machine's Hugging Face cache, and {reason}. Run "
+        f"`bench fetch --encoder {hub}` where there is a network, {folder}."
+    )
+
+
+def _close_names(hub: str) -> str:
+    names = {e.hub.lower(): name for name, e in registered_encoders().items() if e.hub}
+    names.pop(hub.lower(), None)
+    close = difflib.get_close_matches(hub.lower(), names, n=2, cutoff=0.75)
+    return f" Did you mean {' or '.join(names[match] for match in close)}?" if close else ""

@@ -1,0 +1,49 @@
+"""The files that make up a Hugging Face checkpoint, and their hash."""
+
+from functools import lru_cache
+from pathlib import Path
+
+from bench.digests import digest, file_digest
+
+WEIGHT_FORMATS = (
+    ("model*.safetensors", "model.safetensors.index.json"),
+    ("pytorch_model*.bin", "pytorch_model.bin.index.json"),
+)
+"""In the order that transformers prefers them."""
+
+_DESCRIPTIONS = (
+    "config.json",
+    "tokenizer*.json",
+    "special_tokens_map.json",
+    "added_tokens.json",
+    "vocab.*",
+    "merges.txt",
+    "*.model",
+)
+
+
+def description_patterns(trust_remote_code: bool) -> tuple[str, ...]:
+    """Everything but the weights."""
+    return (*_DESCRIPTIONS, "*.py") if trust_remote_code else _DESCRIPTIONS
+
+
+def weight_files(folder: Path) -> list[Path]:
+    return next(filter(None, (_matching(folder, patterns) for patterns in WEIGHT_FORMATS)), [])
+
+
+def folder_digest(folder: Path, trust_remote_code: bool) -> str:
+    """Changes with the weights, the configuration or the tokenizer, and not with the location."""
+    files = _matching(folder, description_patterns(trust_remote_code)) + weight_files(folder)
+    stats = [(path, path.stat()) for path in files]
+    return digest(
+        [(p.name, _remembered(p, s.st_size, s.st_mtime_ns, s.st_ctime_ns)) for p, s in stats]
+    )
+
+
+@lru_cache(maxsize=1024)
+def _remembered(path: Path, *stamp: int) -> str:
+    return file_digest(path)
+
+
+def _matching(folder: Path, patterns: tuple[str, ...]) -> list[Path]:
+    return sorted({path for pattern in patterns for path in folder.glob(pattern) if path.is_file()})

@@ -1,0 +1,103 @@
+"""What the name of an encoder stands for: a registry entry, a Hub id or a folder."""
+
+import re
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import ValidationInfo, field_validator, model_validator
+
+from bench.definitions import Definition, RelativePath, find_definitions, read_definition
+from bench.errors import BenchError, suggestion
+
+_HUB_ID = re.compile(r"(?P<hub>\w[\w.-]*/\w[\w.-]*)(@(?P<revision>\S+))?")
+
+
+class Entry(Definition):
+    """One file of `encoders/`."""
+
+    hub: str | None = None
+    revision: str | None = None
+    folder: RelativePath | None = None
+    adapter: str | None = None
+    """`package.module:Class`, or `file.py:Class` beside the entry."""
+    options: dict[str, Any] = {}
+    domain: Literal["general", "biomedical", "clinical", "unknown"] = "unknown"
+    pretrained_on: str = ""
+    licence: str = ""
+    cased: bool | None = None
+    trust_remote_code: bool = False
+
+    @field_validator("adapter")
+    @classmethod
+    def _file_beside_entry(cls, adapter: str, info: ValidationInfo) -> str:
+        module, _, name = adapter.rpartition(":")
+        if not module or not name.isidentifier():
+            raise ValueError("expected 'package.module:Class' or 'file.py:Class'")
+        if module.endswith(".py") and info.context:
+            module = str((info.context.parent / module).absolute())
+        return f"{module}:{name}"
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if sum(source is not None for source in (self.hub, self.folder, self.adapter)) != 1:
+            raise ValueError("give exactly one of 'hub', 'folder' and 'adapter'")
+        if self.revision and not self.hub:
+            raise ValueError("'revision' goes with 'hub'")
+        if self.options and not self.adapter:
+            raise ValueError("'options' goes with 'adapter'")
+        if self.adapter and (self.cased is not None or self.trust_remote_code):
+            raise ValueError("'cased' and 'trust_remote_code' do not apply to an adapter")
+        return self
+
+    @property
+    def source(self) -> str:
+        """Where the model comes from, without any path of the user's."""
+        if self.folder:
+            return self.folder.name
+        return self.hub or Path(str(self.adapter)).name
+
+
+def registered_encoders() -> dict[str, Entry]:
+    found = find_definitions("encoders")
+    return {name: read_definition(found[name], Entry) for name in sorted(found)}
+
+
+def resolve_encoder(text: str) -> tuple[str, Entry]:
+    """The name of an encoder's rows, and its entry. `NAME=SOURCE` chooses the name."""
+    name, equals, source = text.partition("=")
+    if not equals or Path(text).is_dir():
+        return _resolve(text)
+    if not name.strip():
+        raise BenchError(f"'{text}' has no name before its '='. Write NAME=SOURCE.")
+    return name.strip(), _resolve(source)[1]
+
+
+def _resolve(source: str) -> tuple[str, Entry]:
+    known = find_definitions("encoders")
+    path = Path(source).expanduser()
+    if source in known:
+        if (path / "config.json").is_file():
+            entry = read_definition(known[source], Entry)
+            if entry.folder is None or entry.folder.resolve() != path.resolve():
+                raise BenchError(
+                    f"'{source}' is both a registered encoder and a folder here. Write "
+                    f"./{source} for the folder, or rename it."
+                )
+        return source, read_definition(known[source], Entry)
+    if source and path.is_dir():
+        folder = path.resolve() if path.name in ("", "..") else path.absolute()
+        return folder.name, Entry(folder=folder)
+    if path.suffix == ".toml":
+        return path.stem, read_definition(path, Entry)
+    if match := _HUB_ID.fullmatch(source):
+        hub, revision = match["hub"], match["revision"]
+        for name, entry in registered_encoders().items():
+            if (entry.hub or "").lower() == hub.lower():
+                if revision in (None, entry.revision):
+                    return name, entry
+                return f"{name}@{revision}", entry.model_copy(update={"revision": revision})
+        return source, Entry(hub=hub, revision=revision)
+    raise BenchError(
+        f"'{source}' is not a registered encoder, a folder or a Hub id (org/name). "
+        f"{suggestion(source, known)}"
+    )

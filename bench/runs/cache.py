@@ -1,0 +1,146 @@
+"""The store of finished jobs: a folder per key, which appears whole or not at all.
+
+It holds note text and weights, so it is readable by its owner only.
+"""
+
+import json
+import os
+import shutil
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from bench.digests import file_digest
+from bench.errors import BenchError
+
+_RECORD = "record.json"
+_MANIFEST = "manifest.json"
+
+
+@dataclass(frozen=True)
+class Draft:
+    out: Path
+    """Becomes the entry."""
+    scratch: Path
+    """Outlives an interruption, and is deleted once the entry exists."""
+
+
+@dataclass(frozen=True)
+class Stored:
+    """A key's share of the disk, finished or not."""
+
+    key: str
+    size: int
+    used: float
+    """In seconds since the epoch."""
+    finished: bool
+
+    @property
+    def kind(self) -> str:
+        return self.key.rpartition("-")[0]
+
+
+@dataclass(frozen=True)
+class Cache:
+    root: Path
+
+    def create(self) -> None:
+        try:
+            if not self.root.exists():
+                self.root.mkdir(0o700, parents=True, exist_ok=True)
+                (self.root / ".gitignore").write_text("*\n")
+            # The root may be a folder that the user shares; what we put in it is ours to close.
+            for name in ("jobs", "drafts", "locks", "downloads"):
+                (self.root / name).mkdir(0o700, exist_ok=True)
+        except OSError as error:
+            raise BenchError(f"{self.root}: cannot hold the cache: {error.strerror}") from None
+
+    def downloads(self) -> Path:
+        self.create()
+        return self.root / "downloads"
+
+    def path(self, key: str) -> Path:
+        return self.root / "jobs" / key
+
+    def has(self, key: str) -> bool:
+        """Whether the entry is there and undamaged. Asking counts as using it."""
+        try:
+            whole = json.loads((self.path(key) / _MANIFEST).read_bytes()) == _digests(
+                self.path(key)
+            )
+            os.utime(self.path(key))
+        except (OSError, ValueError):
+            return False
+        return bool(whole)
+
+    def record(self, key: str) -> dict[str, Any]:
+        """What a job recorded; nothing if it is gone, as a step on the way to a result may be."""
+        try:
+            return dict(json.loads((self.path(key) / _RECORD).read_bytes()))
+        except (OSError, ValueError):
+            return {}
+
+    def fill(
+        self, key: str, make: Callable[[Draft], dict[str, Any]], waiting: Callable[[], None]
+    ) -> None:
+        """Make the entry, unless another run does so first. `waiting` may raise, to give up."""
+        with self._locked(key, waiting):
+            if self.has(key):
+                return
+            scratch = self.root / "drafts" / key
+            out = scratch / "out"
+            shutil.rmtree(out, ignore_errors=True)
+            out.mkdir(parents=True)
+            try:
+                (out / _RECORD).write_text(json.dumps(make(Draft(out, scratch))))
+                (out / _MANIFEST).write_text(json.dumps(_digests(out)))
+                shutil.rmtree(self.path(key), ignore_errors=True)
+                out.rename(self.path(key))
+            finally:
+                shutil.rmtree(out, ignore_errors=True)
+            shutil.rmtree(scratch)
+
+    def contents(self) -> list[Stored]:
+        found = []
+        for name in ("jobs", "drafts"):
+            for folder in (self.root / name).glob("*"):
+                with suppress(FileNotFoundError):  # A run may be at work here.
+                    size = sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+                    found.append(Stored(folder.name, size, folder.stat().st_mtime, name == "jobs"))
+        return found
+
+    def remove(self, stored: Stored) -> bool:
+        """False, with nothing removed, while a job is writing it."""
+        try:
+            with self._lock(stored.key).acquire(timeout=0):
+                place = "jobs" if stored.finished else "drafts"
+                shutil.rmtree(self.root / place / stored.key, ignore_errors=True)
+        except Timeout:
+            return False
+        return True
+
+    def _lock(self, key: str) -> FileLock:
+        return FileLock(self.root / "locks" / key)
+
+    @contextmanager
+    def _locked(self, key: str, waiting: Callable[[], None]) -> Iterator[None]:
+        lock = self._lock(key)
+        while True:
+            with suppress(Timeout):
+                lock.acquire(timeout=0)
+                break
+            waiting()
+            time.sleep(0.1)
+        try:
+            yield
+        finally:
+            lock.release()
+
+
+def _digests(folder: Path) -> dict[str, str]:
+    return {path.name: file_digest(path) for path in folder.iterdir() if path.name != _MANIFEST}

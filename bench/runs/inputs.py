@@ -1,0 +1,106 @@
+"""How jobs find their examples and their encoder from nothing but keys."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bench.encoders.adapter import Adapter
+from bench.encoders.huggingface import HuggingFaceAdapter
+from bench.encoders.opening import fingerprint, open_adapter
+from bench.encoders.registry import Entry
+from bench.errors import BenchError
+from bench.runs.cache import Cache
+from bench.tasks.examples import Mention, Task
+
+VOCABULARY = "vocabulary.json"
+WEIGHTS = "encoder.safetensors"
+_EXAMPLES = "examples.json"
+_COLUMNS = ("examples", "labels", "patients", "folds")
+
+
+@dataclass(frozen=True)
+class Data:
+    """The part of a suite that training needs."""
+
+    mentions: Sequence[Mention]
+    concepts: Sequence[str]
+    tasks: dict[str, Task]
+
+    @cached_property
+    def used(self) -> NDArray[np.int64]:
+        """The mentions that any task has. Windows and vectors are stored in this order."""
+        return np.unique(np.concatenate([task.examples for task in self.tasks.values()]))
+
+    def rows(self, task: Task) -> NDArray[np.int64]:
+        """Where a task's examples are among `used`."""
+        return np.searchsorted(self.used, task.examples)
+
+    def one_hot(self, task: Task) -> NDArray[np.float32]:
+        concepts = np.array([self.mentions[example].concept for example in task.examples])
+        return np.array(concepts[:, None] == np.array(self.concepts, dtype=str), dtype=np.float32)
+
+
+def write_data(data: Data, folder: Path) -> None:
+    texts: dict[str, int] = {}
+    mentions = [
+        (texts.setdefault(m.text, len(texts)), m.start, m.end, m.concept) for m in data.mentions
+    ]
+    tasks = [
+        {"name": t.name, "classes": t.classes, **{c: getattr(t, c).tolist() for c in _COLUMNS}}
+        for t in data.tasks.values()
+    ]
+    stored = {"texts": list(texts), "mentions": mentions, "concepts": data.concepts, "tasks": tasks}
+    (folder / _EXAMPLES).write_text(json.dumps(stored))
+
+
+@lru_cache(maxsize=1)
+def read_data(folder: Path) -> Data:
+    stored = json.loads((folder / _EXAMPLES).read_bytes())
+    tasks = [
+        Task(t["name"], tuple(t["classes"]), *(np.array(t[c], dtype=np.int64) for c in _COLUMNS))
+        for t in stored["tasks"]
+    ]
+    return Data(
+        [Mention(stored["texts"][text], *rest) for text, *rest in stored["mentions"]],
+        stored["concepts"],
+        {task.name: task for task in tasks},
+    )
+
+
+@dataclass(frozen=True)
+class Model:
+    """An encoder, perhaps with the vocabulary and the weights that earlier jobs made for it."""
+
+    entry: Entry = field(hash=False)
+    fingerprint: str
+    vocabulary: str | None = None
+    weights: str | None = None
+
+    def open(self, cache: Cache) -> Adapter:
+        if self.vocabulary is None and self.weights is None:
+            return self._original()
+        return self.open_checkpoint(cache)
+
+    def open_checkpoint(self, cache: Cache) -> HuggingFaceAdapter:
+        adapter = self._original()
+        assert isinstance(adapter, HuggingFaceAdapter), "the plan marks other arms unsupported"
+        if self.vocabulary:
+            pieces = json.loads((cache.path(self.vocabulary) / VOCABULARY).read_bytes())
+            adapter = adapter.with_vocabulary(pieces)
+        return adapter.with_weights(cache.path(self.weights) / WEIGHTS) if self.weights else adapter
+
+    def _original(self) -> Adapter:
+        adapter = _opened(Model(self.entry, self.fingerprint))
+        if fingerprint(self.entry, adapter) != self.fingerprint:
+            raise BenchError("The encoder's files changed during the run. Start the run again.")
+        return adapter
+
+
+@lru_cache(maxsize=2)
+def _opened(model: Model) -> Adapter:
+    return open_adapter(model.entry)

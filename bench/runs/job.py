@@ -1,0 +1,115 @@
+"""A job: one unit of work whose result is cached under a hash of all that changes it."""
+
+import errno
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from bench.digests import digest
+from bench.errors import describe
+from bench.runs.cache import Cache, Draft
+from bench.training.runtime import Runtime, TimeLimitError
+
+ALGORITHM = 1
+"""Raise this with any change to the code that changes a job's result."""
+
+_LIBRARIES = (
+    "clinical-encoder-bench",
+    "torch",
+    "transformers",
+    "tokenizers",
+    "numpy",
+    "scikit-learn",
+)
+
+
+@dataclass(frozen=True)
+class Workspace:
+    cache: Cache
+    runtime: Runtime
+    out: Path
+    scratch: Path
+
+
+Work = Callable[[Workspace], dict[str, Any] | None]
+"""Writes its files to `out`, and returns what else is worth recording."""
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    key: str
+    title: str
+    work: Work = field(repr=False)
+    needs: tuple["Job", ...] = ()
+    seconds: Callable[[], float] = float
+    """An estimate. It may time the encoder, so it is asked only of jobs that are still to do."""
+    holds_notes: bool = False
+    """Such a job runs in the main process. All others carry cache keys and settings alone."""
+
+    def closure(self) -> list["Job"]:
+        """This job, after all that it depends on."""
+        return [*(job for need in self.needs for job in need.closure()), self]
+
+
+@dataclass(frozen=True)
+class Failure:
+    kind: Literal["error", "time", "disk", "lost"]
+    message: str
+
+
+def job_key(kind: str, *identity: object) -> str:
+    parts = [
+        part.model_dump(mode="json", exclude_defaults=True) if isinstance(part, BaseModel) else part
+        for part in identity
+    ]
+    return f"{kind}-{digest(ALGORITHM, kind, parts)[:32]}"
+
+
+@cache
+def library_versions() -> dict[str, str]:
+    return {name: version(name) for name in _LIBRARIES}
+
+
+def perform(cache: Cache, key: str, work: Work, runtime: Runtime) -> Failure | None:
+    """Run a job wherever it landed. A failure comes back as a record that holds no note text."""
+
+    def make(draft: Draft) -> dict[str, Any]:
+        runtime.check_time()
+        started = time.monotonic()
+        with runtime.applied():
+            found = work(Workspace(cache, runtime, draft.out, draft.scratch)) or {}
+        return {
+            "seconds": time.monotonic() - started,
+            **found,
+            "versions": library_versions(),
+            "device": runtime.hardware,
+            "precision": runtime.precision,
+        }
+
+    try:
+        cache.fill(key, make, waiting=runtime.check_time)
+    except TimeLimitError:
+        return Failure("time", "The time limit passed. The same command goes on from here.")
+    except Exception as error:
+        if _disk_is_full(error):
+            return Failure(
+                "disk",
+                "The disk that holds the cache is full. Finished work is kept: free some space "
+                "(`bench cache` shows ours) and run the same command again.",
+            )
+        return Failure("error", describe(error))
+    return None
+
+
+def _disk_is_full(error: Exception) -> bool:
+    # safetensors reports the code only inside its message.
+    codes = (errno.ENOSPC, errno.EDQUOT)
+    return getattr(error, "errno", None) in codes or any(
+        f"os error {code})" in str(error) for code in codes
+    )

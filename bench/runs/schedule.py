@@ -1,0 +1,72 @@
+"""Feed an executor the jobs of an agenda, in its order, as their needs are met."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+
+from bench.runs.agenda import Agenda
+from bench.runs.executors import Executor
+from bench.runs.job import Failure, Job
+
+_TRIES = 3
+"""For a job whose worker dies. A job that raises an error would only raise it again."""
+
+
+class Schedule:
+    def __init__(
+        self,
+        agenda: Sequence[Agenda],
+        executor: Executor,
+        here: Executor,
+        on_start: Callable[[Agenda, Job], None],
+        on_done: Callable[[Job], None],
+    ) -> None:
+        self.open, self.executor, self.here = list(agenda), executor, here
+        self.on_start, self.on_done = on_start, on_done
+        self.todo = {key for item in agenda for key in item.jobs}
+        self.running: dict[Future[Failure | None], Job] = {}
+        self.failures: dict[str, Failure] = {}
+        self.tries = dict.fromkeys(self.todo, 0)
+        self.halted: Failure | None = None
+
+    def run(self) -> Iterator[list[tuple[Agenda, Failure | None]]]:
+        """Yield rows as they end, each with its failure if it has one."""
+        while self.open:
+            if ended := self._ended():
+                yield ended
+                continue
+            self._dispatch()
+            for future in wait(self.running, return_when=FIRST_COMPLETED).done:
+                self._settle(self.running.pop(future), future.result())
+
+    def _ended(self) -> list[tuple[Agenda, Failure | None]]:
+        ended = []
+        for item in list(self.open):
+            failure = next((f for key, f in self.failures.items() if key in item.jobs), None)
+            finished = self.todo.isdisjoint(item.jobs)
+            if finished or failure or (self.halted and not self.running):
+                self.open.remove(item)
+                ended.append((item, None if finished else failure or self.halted))
+        return ended
+
+    def _dispatch(self) -> None:
+        busy = {job.key for job in self.running.values()}
+        for item in self.open:
+            for key, job in item.jobs.items():
+                if self.halted or len(self.running) >= self.executor.slots:
+                    return
+                ready = key in self.todo and self.todo.isdisjoint(need.key for need in job.needs)
+                if ready and key not in busy:
+                    busy.add(key)
+                    self.tries[key] += 1
+                    self.on_start(item, job)
+                    executor = self.here if job.holds_notes else self.executor
+                    self.running[executor.submit(job)] = job
+
+    def _settle(self, job: Job, failure: Failure | None) -> None:
+        if failure is None:
+            self.todo.remove(job.key)
+            self.on_done(job)
+        elif failure.kind in ("time", "disk"):
+            self.halted = failure
+        elif failure.kind == "error" or self.tries[job.key] >= _TRIES:
+            self.failures[job.key] = Failure(failure.kind, f"{job.title}: {failure.message}")

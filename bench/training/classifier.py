@@ -1,0 +1,39 @@
+"""The task model: a span's vector and its concept, through a small head."""
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from bench.training.fast.linear import FastLinear
+from bench.training.runtime import Runtime
+from bench.training.spans import SpanVectors, StoredVectors, to_device
+
+Body = SpanVectors | StoredVectors
+
+
+class Classifier(nn.Module):
+    def __init__(
+        self, body: Body, width: int, concepts: Tensor, hidden: int, classes: int, dropout: float
+    ) -> None:
+        """`concepts` is one-hot: [examples, concepts of the suite]."""
+        super().__init__()
+        self.body, self.concepts = body, concepts
+        inputs = width + concepts.shape[1]
+        first = [FastLinear(inputs, hidden), nn.ReLU()] if hidden else []
+        self.head = nn.Sequential(nn.Dropout(dropout), *first, nn.Linear(hidden or inputs, classes))
+        self.head.to(concepts.device)
+
+    def forward(self, rows: NDArray[np.int64]) -> Tensor:
+        return self._logits(self.body(rows), rows)
+
+    @torch.no_grad()
+    def predict(self, rows: NDArray[np.int64], runtime: Runtime) -> Tensor:
+        """Logits in evaluation mode."""
+        self.eval()
+        return self._logits(self.body.encode(rows, runtime), rows)
+
+    def _logits(self, vectors: Tensor, rows: NDArray[np.int64]) -> Tensor:
+        concepts = self.concepts[to_device(rows, self.concepts.device)]
+        logits: Tensor = self.head(torch.cat([vectors, concepts], dim=1))
+        return logits.float()

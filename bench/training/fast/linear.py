@@ -1,0 +1,72 @@
+"""Linear layers through oneDNN, which picks its float32 kernels by instruction set.
+
+torch's default on x86 is MKL, which picks them by vendor and runs at half speed on AMD.
+"""
+
+import platform
+from functools import cache
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+# Below this many multiplications, a call's overhead outweighs its speed.
+_WORTHWHILE = 2**21
+
+
+def product(left: Tensor, right: Tensor, bias: Tensor | None = None) -> Tensor:
+    """`left @ right.T + bias`, without a gradient, by the faster library."""
+    if not _suits(left, right):
+        return nn.functional.linear(left, right, bias)
+    result: Tensor = torch.ops.mkldnn._linear_pointwise(left, right, bias, "none", [], "")
+    return result
+
+
+@cache
+def _available() -> bool:
+    on_x86 = platform.machine().lower() in ("x86_64", "amd64")
+    return on_x86 and hasattr(torch.ops.mkldnn, "_linear_pointwise")
+
+
+def _suits(inputs: Tensor, weight: Tensor) -> bool:
+    return (
+        inputs.is_cpu
+        and inputs.dtype == weight.dtype == torch.float32
+        and inputs.numel() * len(weight) >= _WORTHWHILE
+        and not torch.is_autocast_enabled("cpu")
+        and _available()
+    )
+
+
+class _Linear(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        ctx.save_for_backward(inputs, weight)
+        return product(inputs, weight, bias)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        inputs, weight = ctx.saved_tensors
+        of_inputs, of_weight, of_bias = ctx.needs_input_grad
+        flat = gradient.reshape(-1, gradient.shape[-1]).contiguous()
+        rows = inputs.reshape(-1, inputs.shape[-1]).contiguous()
+        return (
+            product(flat, weight.T).view(inputs.shape) if of_inputs else None,
+            weight_gradient(flat, rows) if of_weight else None,
+            flat.sum(0) if of_bias else None,
+        )
+
+
+def weight_gradient(gradient: Tensor, inputs: Tensor) -> Tensor:
+    """`gradient.T @ inputs`. oneDNN copies a transposed left operand, so that is the narrower."""
+    if gradient.shape[1] <= inputs.shape[1]:
+        return product(gradient.T, inputs.T)
+    return product(inputs.T, gradient.T).T.contiguous()
+
+
+class FastLinear(nn.Linear):
+    def forward(self, input: Tensor) -> Tensor:
+        if not _suits(input, self.weight):
+            return nn.functional.linear(input, self.weight, self.bias)
+        result: Tensor = _Linear.apply(input, self.weight, self.bias)  # type: ignore[no-untyped-call]
+        return result

@@ -1,0 +1,92 @@
+"""Where and how a job computes: its device, precision, threads and deadline."""
+
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Literal, TypeVar
+
+import torch
+from threadpoolctl import threadpool_limits
+
+from bench.errors import BenchError
+
+T = TypeVar("T")
+Precision = Literal["float32", "bfloat16"]
+
+
+class TimeLimitError(Exception):
+    """The run's time limit passed while a job was in flight."""
+
+
+@dataclass(frozen=True)
+class Runtime:
+    device: str = "cpu"
+    precision: Precision = "float32"
+    """Of the arithmetic. Weights are always float32."""
+    threads: int = 1
+    deadline: float | None = None
+    """In seconds since the epoch, so that other processes can read it."""
+
+    @property
+    def kind(self) -> str:
+        return self.device.partition(":")[0]
+
+    @property
+    def hardware(self) -> str:
+        return torch.cuda.get_device_name(self.device) if self.kind == "cuda" else self.kind
+
+    @property
+    def rows_at_once(self) -> int:
+        """Larger batches are split. On a CPU, more rows only overflow the caches."""
+        return 256 if self.kind == "cuda" else 32
+
+    def autocast(self) -> torch.autocast:
+        return torch.autocast(self.kind, torch.bfloat16, enabled=self.precision == "bfloat16")
+
+    def check_time(self) -> None:
+        if self.deadline is not None and time.time() > self.deadline:
+            raise TimeLimitError
+
+    def timed(self, items: Iterable[T]) -> Iterator[T]:
+        """`items`, for as long as there is time."""
+        for item in items:
+            self.check_time()
+            yield item
+
+    def synchronise(self) -> None:
+        if self.kind != "cpu":
+            torch.accelerator.synchronize(self.device)
+
+    @contextmanager
+    def applied(self) -> Iterator[None]:
+        """Set torch's global state for a job, and give the caller's back afterwards."""
+        threads, matmul = torch.get_num_threads(), torch.get_float32_matmul_precision()
+        torch.set_num_threads(self.threads)
+        torch.set_float32_matmul_precision("high" if self.kind == "cuda" else "highest")
+        # Adam's moments decay into denormal numbers, which a CPU multiplies many times slower.
+        torch.set_flush_denormal(True)
+        try:
+            with torch.random.fork_rng([]), threadpool_limits(self.threads, "blas"):
+                yield
+        finally:
+            torch.set_flush_denormal(False)
+            torch.set_num_threads(threads)
+            torch.set_float32_matmul_precision(matmul)
+
+
+def choose_device(wanted: str | None) -> tuple[str, Precision]:
+    """The named device, or else the best that this machine has, and its precision."""
+    present = {
+        "cuda": torch.cuda.is_available(),
+        "mps": torch.backends.mps.is_available(),
+        "cpu": True,
+    }
+    device = next(filter(present.get, present)) if wanted in (None, "auto") else str(wanted)
+    kind, colon, index = device.partition(":")
+    if kind not in present or (colon and not (kind == "cuda" and index.isdecimal())):
+        raise BenchError(f"'{device}' is not a device. Choose auto, cpu, mps, cuda or cuda:N.")
+    if not present[kind] or (colon and int(index) >= torch.cuda.device_count()):
+        raise BenchError(f"torch finds no device '{device}' on this machine. Try --device cpu.")
+    halves = kind == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+    return device, "bfloat16" if halves else "float32"

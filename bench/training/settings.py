@@ -1,0 +1,93 @@
+"""The budgets and hyperparameters that a protocol sets for each kind of training."""
+
+import math
+from typing import Annotated, Self
+
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
+
+from bench.definitions import Definition
+
+Share = Annotated[float, Field(gt=0, lt=1)]
+
+
+def scale_rate(rate: float, rate_width: int | None, width: int) -> float:
+    """Lower a rate that suits encoders of `rate_width` for a wider one, by the ratio to the 1.5."""
+    if rate_width is None or width <= rate_width:
+        return rate
+    return float(f"{rate * (rate_width / width) ** 1.5:.2g}")
+
+
+class TaskSettings(Definition):
+    rates: Annotated[tuple[PositiveFloat, ...], Field(min_length=1)]
+    rate_width: PositiveInt | None = None
+    batches: Annotated[tuple[PositiveInt, ...], Field(min_length=1)]
+    hidden: Annotated[tuple[NonNegativeInt, ...], Field(min_length=1)]
+    """Widths of the head's hidden layer; 0 is a linear head."""
+    dropout: Annotated[float, Field(ge=0, lt=1)]
+    weight_decay: NonNegativeFloat
+    clip: PositiveFloat
+    decay: Annotated[float, Field(gt=0, le=1)]
+    decay_after: NonNegativeInt
+    decay_every: PositiveInt
+    min_steps: PositiveInt
+    max_steps: PositiveInt
+    max_epochs: PositiveFloat | None = None
+    """Lowers `max_steps` for a small task, though not below `min_steps`."""
+    evaluate_every: PositiveInt
+    max_evaluations: PositiveInt | None = None
+    """Raises `evaluate_every` for a long training."""
+    patience: PositiveInt
+    tolerance: NonNegativeFloat
+
+    @model_validator(mode="after")
+    def _steps_in_order(self) -> Self:
+        if self.min_steps > self.max_steps:
+            raise ValueError("min_steps is above max_steps")
+        return self
+
+    def budget(self, examples: int, batch: int) -> tuple[int, int]:
+        """The most steps for a training set, and the steps between evaluations."""
+        steps = self.max_steps
+        if self.max_epochs:
+            steps = min(steps, max(self.min_steps, math.ceil(self.max_epochs * examples / batch)))
+        return steps, max(self.evaluate_every, math.ceil(steps / (self.max_evaluations or steps)))
+
+    def rate_factor(self, step: int) -> float:
+        return self.decay ** max(0, (step - self.decay_after) // self.decay_every)
+
+
+class PretrainingSettings(Definition):
+    length: Annotated[int, Field(ge=8)]
+    mask_share: Share
+    max_masks: PositiveInt
+    rate: PositiveFloat
+    rate_width: PositiveInt | None = None
+    weight_decay: NonNegativeFloat
+    clip: PositiveFloat
+    batch: PositiveInt
+    warmup_steps: NonNegativeInt
+    max_steps: PositiveInt
+    evaluate_every: PositiveInt
+    held_out_sequences: PositiveInt | None = None
+    """Evaluate on no more than this many."""
+    patience: PositiveInt
+    tolerance: NonNegativeFloat
+
+    def rate_factor(self, step: int) -> float:
+        """Up in a line from 0, then down in a line to 0; `step` counts from 1."""
+        done = step - 1
+        if done < self.warmup_steps:
+            return done / self.warmup_steps
+        return (self.max_steps - done) / (self.max_steps - self.warmup_steps)
+
+
+class VocabularySettings(Definition):
+    size: Annotated[int, Field(ge=100)]
+    min_frequency: PositiveInt

@@ -1,0 +1,86 @@
+"""What task training and pretraining share: batch order, one optimiser step, and patience."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from bench.errors import BenchError
+from bench.training.runtime import Runtime
+
+
+class DivergedError(BenchError):
+    """A loss or a vector is NaN or infinite. That fails a configuration; it is never a score."""
+
+
+def batch_positions(size: int, batch: int, seed: int, step: int) -> NDArray[np.int64]:
+    """A step's share of an endless stream of shuffled epochs. No state is needed to resume it."""
+    start, end = (step - 1) * batch, step * batch
+    return np.concatenate(
+        [
+            _epoch(size, seed, epoch)[max(0, start - epoch * size) : end - epoch * size]
+            for epoch in range(start // size, (end - 1) // size + 1)
+        ]
+    )
+
+
+@lru_cache(maxsize=2)
+def _epoch(size: int, seed: int, epoch: int) -> NDArray[np.int64]:
+    return np.random.default_rng([seed, epoch]).permutation(size)
+
+
+class Stepper:
+    """AdamW with clipping, over a batch that is split as finely as memory demands."""
+
+    def __init__(self, groups: Iterable[dict[str, Any]], clip: float, runtime: Runtime) -> None:
+        self.optimizer = torch.optim.AdamW(list(groups), fused=runtime.kind != "mps" or None)
+        self.parameters = [p for group in self.optimizer.param_groups for p in group["params"]]
+        self.clip, self.runtime = clip, runtime
+        self.rows_at_once = runtime.rows_at_once
+
+    def step(self, loss: Callable[[slice], Tensor], rows: int, rate: float) -> Tensor:
+        """`loss` gives a part's share of the batch's loss. The sum stays on the device."""
+        while True:
+            try:
+                total = self._accumulate(loss, rows)
+                break
+            except torch.OutOfMemoryError:
+                if self.rows_at_once == 1:
+                    raise
+                self.rows_at_once = max(1, min(self.rows_at_once, rows) // 2)
+        torch.nn.utils.clip_grad_norm_(self.parameters, self.clip)
+        for group in self.optimizer.param_groups:
+            group["lr"] = rate
+        self.optimizer.step()
+        return total
+
+    def _accumulate(self, loss: Callable[[slice], Tensor], rows: int) -> Tensor:
+        for parameter in self.parameters:
+            parameter.grad = None
+        shares = []
+        for start in range(0, rows, self.rows_at_once):
+            self.runtime.check_time()
+            with self.runtime.autocast():
+                share = loss(slice(start, start + self.rows_at_once))
+            share.backward()
+            shares.append(share.detach())
+        return sum(shares[1:], shares[0])
+
+
+@dataclass
+class Patience:
+    """Counts the evaluations in a row that did not beat the best so far by a margin."""
+
+    best: float | None = None
+    waited: int = 0
+
+    def observe(self, value: float, *, absolute: float = 0.0, relative: float = 0.0) -> None:
+        """Higher is better."""
+        gained = self.best is None or value > self.best + absolute + relative * abs(self.best)
+        self.waited = 0 if gained else self.waited + 1
+        self.best = value if self.best is None else max(self.best, value)
