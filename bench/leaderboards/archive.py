@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
@@ -78,12 +79,12 @@ def from_results(results: Results) -> Archive:
 
 
 def _assemble(records: _Records, table: pa.Table, digest: str = "") -> Archive:
-    table = table.replace_schema_metadata()
+    table = table.replace_schema_metadata().combine_chunks()
     names = pc.binary_join_element_wise(table["encoder"], table["arm"], ":")
     complete = [row.name for row in records.rows if row.status == "complete"]
-    owner = pc.index_in(names, pa.array(complete, pa.string()))
+    owner = pc.index_in(names, pa.array(complete, pa.string())).fill_null(-1).to_numpy()
     lines = {
-        name: sort_lines(table.filter(pc.equal(owner, index)))
+        name: sort_lines(table.take(np.flatnonzero(owner == index)))
         for index, name in enumerate(complete)
     }
     rows = {row.name: row for row in records.rows}
@@ -140,7 +141,9 @@ def write_archive(folder: Path, archive: Archive) -> None:
             _SCHEMA,
             compression="zstd",
             compression_level=6,
-            use_dictionary=[each.name for each in _SCHEMA if each.type == pa.string()],
+            use_dictionary=[
+                name for name in _SCHEMA.names if name not in ("example", "probabilities")
+            ],
             use_byte_stream_split=["probabilities.list.element"],
             # Every row repeats the same examples, which costs nothing within one large page.
             data_page_size=1 << 24,

@@ -6,11 +6,11 @@ from xml.etree import ElementTree
 
 from bench.leaderboards import markdown as md
 from bench.leaderboards.escaping import markdown, one_line
-from bench.leaderboards.gate import Check, Gate
+from bench.leaderboards.gate import Check, Gate, Outcome
 from bench.leaderboards.wording import number
 
 _HEADER = ("Result", "Row", "Baseline", "Candidate", "Change", "95% interval")
-_WORST_FIRST = ("fail", "warn", "pass", "skip")
+_WORST_FIRST: tuple[Outcome, ...] = ("fail", "warn", "pass", "skip")
 
 
 def text(gate: Gate) -> str:
@@ -47,7 +47,8 @@ def junit(gate: Gate) -> str:
         facts = [f"{key}: {cell}" for key, cell in zip(_HEADER, _cells(check), strict=True) if cell]
         ElementTree.SubElement(case, "system-out").text = _lines([*facts, reasons])
     ElementTree.indent(root)
-    return ElementTree.tostring(root, encoding="utf-8", xml_declaration=True).decode() + "\n"
+    xml: bytes = ElementTree.tostring(root, encoding="utf-8", xml_declaration=True)
+    return xml.decode() + "\n"
 
 
 def _lines(lines: Iterable[str]) -> str:

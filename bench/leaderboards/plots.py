@@ -15,7 +15,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from bench.leaderboards import wording
-from bench.leaderboards.board import Board, Comparison, Finding, Row
+from bench.leaderboards.board import Board, Comparison, Row
 from bench.leaderboards.escaping import one_line
 from bench.leaderboards.results import CORPUS_STAGES, MODES
 
@@ -31,6 +31,8 @@ STYLE: dict[str, Any] = {
     "text.parse_math": False,  # or $ in a name would start a formula
 }
 _WIDTH = 6.5
+# Beyond these a figure no longer fits a page. It then says how much it leaves out.
+_MOST_PANELS, _MOST_CONTRASTS = 6, 16
 
 # Okabe and Ito's palette. Markers differ too, for print in grey.
 _BLUE, _VERMILION, _GREEN, _GREY = "#0072B2", "#D55E00", "#009E73", "#666666"
@@ -57,8 +59,8 @@ def pretraining_size(board: Board) -> Figure:
     figure, panels = _panels(board, "Score by the amount of pretraining text", encoders, keys)
     rows = {row.name: row for row in board.ranked if row.stage in stages}
     limits = [x or 0.0 for r in rows.values() if r.encoder in encoders for x in (r.low, r.high)]
-    for encoder, panel in zip(encoders, panels, strict=True):
-        ticks = {}
+    for encoder, panel in zip(encoders, panels, strict=False):
+        ticks: dict[int, str] = {}
         for shift, mode in zip((-0.05, 0.05), MODES, strict=True):
             found = [rows[n] for stage in stages if (n := f"{encoder}:{stage}-{mode}") in rows]
             x = [stages.index(row.stage) + shift for row in found]
@@ -68,7 +70,7 @@ def pretraining_size(board: Board) -> Figure:
             ticks |= {
                 stages.index(r.stage): f"{r.stage}\n{r.pretraining.sequences:,}" for r in found
             }
-        panel.set_xticks(list(ticks), list(ticks.values()))
+        panel.set_xticks(list(ticks), list(ticks.values()), size=8.5)
         panel.set(xlim=(-0.4, len(stages) - 0.6), ylim=(min(limits) - 0.01, max(limits) + 0.01))
     _label(panels, "Sequences", "Macro-F1, 95% interval")
     return figure
@@ -82,9 +84,9 @@ def loss_curves(board: Board) -> Figure:
             runs.setdefault(row.encoder, {})[row.stage] = row
     present = [stage for stage in _STAGES if any(stage in stages for stages in runs.values())]
     keys = [_key(stage, *_STAGES[stage]) for stage in present]
-    title = "Masked-LM loss: held out (solid) and training (dotted)"
+    title = "Masked-LM loss: held out, and training dotted"
     figure, panels = _panels(board, title, list(runs), keys)
-    for stages, panel in zip(runs.values(), panels, strict=True):
+    for stages, panel in zip(runs.values(), panels, strict=False):
         for stage, row in stages.items():
             (colour, marker), curve = _STAGES[stage], row.pretraining.curve
             steps = [point.step for point in curve]
@@ -92,15 +94,16 @@ def loss_curves(board: Board) -> Figure:
             training = [math.nan if p.train_loss is None else p.train_loss for p in curve]
             panel.plot(steps, held_out, color=colour, marker=marker, markevery=[-1])
             panel.plot(steps, training, color=colour, linestyle=":")
-        panel.xaxis.set_major_locator(MaxNLocator(4, integer=True))
+        panel.xaxis.set_major_locator(MaxNLocator(4, integer=True, steps=[1, 2, 5, 10]))
     _label(panels, "Step (a marker shows the stop)", "Loss per masked piece")
     return figure
 
 
 def forest(board: Board) -> Figure:
-    lines: list[Finding | Comparison] = []
+    lines: list[str | Comparison] = []
     for finding in (f for question in board.questions for f in question.findings if f.comparisons):
-        lines += [finding, *finding.comparisons]
+        shown = finding.comparisons[:_MOST_CONTRASTS]
+        lines += [finding.topic + _of(len(shown), len(finding.comparisons)), *shown]
     keys = [_key(verdict, *style) for verdict, style in _VERDICTS.items()]
     height = 0.21 * len(lines)
     figure = _sheet(board, "Planned contrasts, with Holm-corrected verdicts", keys, height + 0.8)
@@ -111,10 +114,10 @@ def forest(board: Board) -> Figure:
     axes.axvline(0, color=_GREY, linewidth=0.8)
     beside = axes.get_yaxis_transform()
     for y, line in enumerate(lines):
-        if isinstance(line, Finding):
+        if isinstance(line, str):
             box = {"facecolor": "white", "linewidth": 0, "pad": 1}
             axes.text(
-                -1.58, y, line.topic, transform=beside, va="center", weight="bold", size=9, bbox=box
+                -1.58, y, line, transform=beside, va="center", weight="bold", size=9, bbox=box
             )
         else:
             label = _contrast_label(line)
@@ -128,7 +131,9 @@ def forest(board: Board) -> Figure:
         axes.hlines(list(found), lows, highs, colour)
         axes.plot([c.difference for c in found.values()], list(found), marker, color=colour, ms=5)
     axes.set(ylim=(len(lines) - 0.3, -0.5), yticks=[])
-    axes.set_xlabel(f"Difference, 95% interval\n(band: ±{wording.number(board.margin)})")
+    axes.set_xlabel(
+        f"Difference, with uncorrected\n95% interval (band: ±{wording.number(board.margin)})"
+    )
     axes.xaxis.set_major_locator(MaxNLocator(4))
     axes.grid(axis="x", color="#E6EAEE")
     axes.set_axisbelow(True)
@@ -145,6 +150,10 @@ def _contrast_label(comparison: Comparison) -> str:
     if a_stage == b_stage:
         return one_line(f"{a}: {a_mode} vs {b_mode}")
     return one_line(f"{a}, {a_mode}: {a_stage} vs {b_stage}")
+
+
+def _of(shown: int, total: int) -> str:
+    return f" (first {shown} of {total})" if shown < total else ""
 
 
 def _key(label: str, colour: str, marker: str) -> Artist:
@@ -177,9 +186,11 @@ def _panels(
     board: Board, title: str, encoders: Sequence[str], keys: Sequence[Artist]
 ) -> tuple[Figure, list[Axes]]:
     """A panel for each encoder, two abreast."""
+    title += _of(_MOST_PANELS, len(encoders))
+    encoders = encoders[:_MOST_PANELS]
     columns = min(2, len(encoders))
     lines = math.ceil(len(encoders) / columns)
-    width, height = (_WIDTH - 0.25) / columns, 3.6 if columns == 1 else 2.8
+    width, height = (_WIDTH - 0.3) / columns, 3.6 if columns == 1 else 2.8
     figure = _sheet(board, title, keys, lines * height)
     total, panels = figure.get_figheight(), []
     for index, encoder in enumerate(encoders):

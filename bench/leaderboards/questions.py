@@ -13,7 +13,7 @@ from bench.leaderboards.wording import bound, effort, number
 
 _QUESTIONS: dict[str, dict[Topic, str]] = {
     "Does a clinical encoder beat a general one?": {
-        "domain": "A clinical or biomedical encoder against a general one"
+        "domain": "Clinical or biomedical against general"
     },
     "Is fine-tuning enough, or does continued pretraining add to it?": {
         "tuning": "Fine-tuning against a frozen encoder",
@@ -23,7 +23,7 @@ _QUESTIONS: dict[str, dict[Topic, str]] = {
         "text": "More text against less",
     },
     "Can out-of-domain pretraining be dropped, and does a learned vocabulary help?": {
-        "scratch": "Starting from random weights against starting from the checkpoint",
+        "scratch": "Random initial weights against the checkpoint's",
         "vocabulary": "A learned vocabulary against the checkpoint's",
     },
 }
@@ -75,8 +75,8 @@ def _tally(found: Sequence[Comparison], margin: float) -> str:
         text = f"{words.get(found[0].verdict, found[0].verdict)} in "
         text += scope or f"all {len(found)} comparisons"
     else:
-        parts = [f"{words.get(name, name)} in {n}" for name, n in sorted(verdicts.items())]
-        text = f"{', '.join(parts[:-1])} and {parts[-1]} of {len(found)} comparisons"
+        parts = [f"{n} {words.get(name, name)}" for name, n in sorted(verdicts.items())]
+        text = f"of {len(found)} comparisons: {', '.join(parts)}"
     if set(verdicts) == {"inconclusive"}:
         widest = {"low": min(c.low for c in found), "high": max(c.high for c in found)}
         text += f": {bound(found[0].model_copy(update=widest))}"

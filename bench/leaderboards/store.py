@@ -93,7 +93,7 @@ def report(
     if out is None:
         return build_board(merged, statistics, margin)
     with _locked(out):
-        if stored := _stored(out):
+        if stored := _stored(out, known=merged):
             if problem := mismatch(stored, merged) or disagreement(stored, merged):
                 raise BenchError(f"Cannot add to the board in {out}: {problem}. {_WAY_OUT}")
             merged = merge(stored, merged)
@@ -108,8 +108,8 @@ def replace_board(folder: Path, archive: Archive) -> Board:
         return _write(folder, archive, _stored(folder, "Choose another."), "jackknife", MARGIN)
 
 
-def _stored(folder: Path, way_out: str = _WAY_OUT) -> Archive | None:
-    """The board in a folder that is about to be written, or None if it has none."""
+def _stored(folder: Path, way_out: str = _WAY_OUT, known: Archive | None = None) -> Archive | None:
+    """The board in a folder that is about to be written, if any. It may already be `known`."""
     _check_writable(folder, way_out)
     if not (folder / PREDICTIONS).exists():
         if present := [name for name in _FILES if (folder / name).exists()]:
@@ -118,6 +118,8 @@ def _stored(folder: Path, way_out: str = _WAY_OUT) -> Archive | None:
                 f"{', '.join(present)} would be overwritten. {way_out}"
             )
         return None
+    if known and known.digest == file_digest(folder / PREDICTIONS):
+        return known
     try:
         return read_archive(folder)
     except BenchError as error:

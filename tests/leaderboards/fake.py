@@ -21,6 +21,7 @@ from bench.leaderboards.results import (
 TASKS = {"negation": {"no": 500, "yes": 300}, "side": {"OD": 200, "OS": 150, "OU": 12}}
 SEQUENCES = {"small": 256, "medium": 2048, "large": 16384, "scratch": 16384, "learned": 16384}
 ARMS = [f"{stage}-{mode}" for stage in ("zero", *SEQUENCES) for mode in ("frozen", "unfrozen")]
+AWKWARD = ("<script>", "a|b", "=1+1", "50%_x", "[x](y) `$a$` &amp;", "1. *\\~#^{")
 
 
 def results(accuracies, *, tasks=TASKS, patients=120, folds=5, seeds=(0,), **suite):
@@ -105,3 +106,12 @@ def _predictions(row, accuracy, task, sizes, seed, patients, folds):
             "probabilities": list((weights / weights.sum(1, keepdims=True)).astype(np.float32)),
         }
     )
+
+
+def awkward_results(accuracy=0.8):
+    """Encoders, tasks and classes whose names are markup in some format."""
+    rows = {
+        f"{name}:{arm}": accuracy for name in AWKWARD for arm in ("zero-frozen", "large-frozen")
+    }
+    tasks = {name: {name: 60, "other": 40} for name in AWKWARD}
+    return results(rows, tasks=tasks, synthetic=True, name="<script>", credit="<script>")

@@ -1,0 +1,85 @@
+import shlex
+
+import pytest
+
+from bench.leaderboards import wording
+from bench.leaderboards.archive import from_results
+from bench.leaderboards.board import Comparison
+from bench.leaderboards.build import build_board
+from tests.leaderboards import fake
+
+TASKS = {name: {"x": 600, "y": 600} for name in "tuv"}
+
+
+def findings(rows, **suite):
+    board = build_board(from_results(fake.results(rows, tasks=TASKS, **suite)))
+    return board, [finding for question in board.questions for finding in question.findings]
+
+
+def pairs(finding):
+    return {(each.a, each.b): each.verdict for each in finding.comparisons}
+
+
+def test_planted_effects_come_back_as_the_answers():
+    stages = {
+        "zero": 0.7,
+        "small": 0.7,
+        "medium": 0.9,
+        "large": 0.9,
+        "scratch": 0.6,
+        "learned": 0.9,
+    }
+    rows = {f"g:{stage}-unfrozen": accuracy for stage, accuracy in stages.items()}
+    rows |= {"g:zero-frozen": 0.5, "clinical:zero-unfrozen": 0.55, "majority:baseline": 0.5}
+    _, (domain, tuning, continued, text, scratch, vocabulary) = findings(rows)
+    assert pairs(domain) == {("clinical:zero-unfrozen", "g:zero-unfrozen"): "worse"}
+    assert domain.answer == "Worse in the one comparison."
+    assert pairs(tuning) == {("g:zero-unfrozen", "g:zero-frozen"): "better"}
+    assert pairs(continued) == {("g:large-unfrozen", "g:zero-unfrozen"): "better"}
+    assert "least text shown to beat none is medium (2,048 sequences, 180 steps)" in text.notes[0]
+    assert pairs(scratch)["g:scratch-unfrozen", "g:large-unfrozen"] == "worse"
+    assert pairs(vocabulary) == {("g:learned-unfrozen", "g:scratch-unfrozen"): "better"}
+    assert not any(each.command for each in (domain, tuning, continued, text, scratch, vocabulary))
+
+
+def test_planned_contrasts_are_one_family_that_counts_each_pair_once():
+    rows = {
+        "g:zero-frozen": 0.6,
+        "g:large-frozen": 0.95,
+        "g:zero-unfrozen": 0.62,
+        "m:baseline": 0.5,
+    }
+    board, (_, _, continued, text, *_) = findings(rows)
+    assert continued.comparisons == text.comparisons
+    (strongest,) = continued.comparisons
+    assert strongest.p_holm / strongest.p == pytest.approx(2)
+    assert board.detectable.tests == 2
+    assert 0 < board.detectable.alone < board.detectable.corrected
+
+
+def test_an_unanswered_question_gives_the_command_that_adds_its_rows():
+    _, (domain, tuning, continued, *_) = findings({"g:zero-frozen": 0.8})
+    assert domain.answer.startswith("Not answered")
+    assert "--encoder bio-clinicalbert" in domain.command
+    assert "--encoder g" not in domain.command
+    assert tuning.command == "bench run --encoder g --suite made-up --seed 0 --arms zero"
+    assert shlex.split(continued.command)[-4:] == [
+        "--corpus",
+        "CORPUS.jsonl",
+        "--arms",
+        "zero,large",
+    ]
+
+
+def test_no_command_is_offered_for_arms_that_the_encoder_cannot_run():
+    _, (_, _, continued, *_) = findings({"g:zero-frozen": 0.8, "g:large-frozen": "unsupported"})
+    assert continued.command is None
+    assert "No encoder on this board supports" in continued.notes[0]
+
+
+def test_an_inconclusive_sentence_has_every_figure_and_a_bound_rounded_outwards():
+    figures = {"difference": 0.01, "low": -0.0201, "high": 0.0401, "p": 0.2, "p_holm": 0.4}
+    assert wording.sentence(Comparison(a="A", b="B", verdict="inconclusive", **figures)) == (
+        "A against B is inconclusive: +.010 (95% interval -.020 to +.040, corrected p = .400). "
+        "It is at most .041 better and at most .021 worse."
+    )

@@ -1,0 +1,83 @@
+import numpy as np
+import pytest
+from scipy import stats
+from sklearn.metrics import f1_score
+
+from bench.stats import f1, jackknife
+
+PATIENTS, FOLDS = 15, 5
+FOLD_OF = np.arange(PATIENTS) % FOLDS
+MEMBERS = jackknife.membership(FOLD_OF, FOLDS)
+
+
+def task(seed, bad_fold=None):
+    """Class 2 belongs to patient 0 alone, and the last patient has no example."""
+    random = np.random.default_rng(seed)
+    patient = np.r_[0, 0, random.integers(PATIENTS - 1, size=80)]
+    gold = np.r_[2, 2, random.integers(2, size=80)]
+    wrong = (random.random(82) < 0.2) | (FOLD_OF[patient] == bad_fold)
+    return gold, np.where(wrong, (gold + 1) % 3, gold), patient
+
+
+def influence(*tasks):
+    return jackknife.influence([f1.count(g, p, 3, patient, PATIENTS) for g, p, patient in tasks])
+
+
+def test_counts_give_what_rescoring_without_each_patient_gives():
+    gold, predicted, patient = task(0)
+    full = f1_score(gold, predicted, average=None)
+    without = []
+    for left_out in range(PATIENTS):
+        keep = patient != left_out
+        scores = f1_score(gold[keep], predicted[keep], labels=[0, 1, 2], average=None)
+        without.append(np.mean([scores[c] if c in gold[keep] else full[c] for c in range(3)]))
+    found = influence(task(0))
+    assert found.scores == pytest.approx([full.mean()])
+    assert found.u[:, 0] == pytest.approx(np.mean(without) - np.array(without))
+
+
+@pytest.mark.parametrize(("bad_fold", "has_training_noise"), [(None, False), (3, True)])
+def test_the_interval_follows_the_formulas_written_out_in_loops(bad_fold, has_training_noise):
+    gap = influence(task(1, bad_fold), task(2, bad_fold), task(4))
+    u, tasks = gap.u, 3
+    a = [sum(u[i]) / tasks for i in range(PATIENTS)]
+    excess = [
+        5 / 4 * sum(u[k == FOLD_OF, t].sum() ** 2 for k in range(5)) - sum(u[:, t] ** 2)
+        for t in range(tasks)
+    ]
+    p, r = sum(x**2 for x in a), 8 / 3 * max(0, sum(excess)) / tasks**2
+    assert (r > 0) == has_training_noise
+    spread = sum(x**4 for x in a)
+    if r:
+        positive = [max(e, 0) for e in excess]
+        spread += r**2 / (4 * sum(positive) ** 2 / sum(e**2 for e in positive))
+    expected = stats.t.interval(
+        0.95, max(4, (p + r) ** 2 / spread), gap.scores.mean(), (p + r) ** 0.5
+    )
+    assert jackknife.estimate(gap, MEMBERS).interval == pytest.approx(expected)
+
+
+def test_a_single_split_has_no_term_for_training_noise():
+    noisy = influence(task(1, bad_fold=3))
+    single = jackknife.estimate(noisy, jackknife.membership(np.zeros(PATIENTS, int), 1))
+    assert single.error == pytest.approx(np.linalg.norm(noisy.u))
+    assert single.error < jackknife.estimate(noisy, MEMBERS).error
+
+
+def test_copying_every_span_forward_does_not_narrow_the_interval():
+    copied = [np.repeat(column, 10) for column in task(4)]
+    once, often = (jackknife.estimate(influence(each), MEMBERS) for each in (task(4), copied))
+    assert often.error == pytest.approx(once.error)
+
+
+@pytest.mark.parametrize("seeds", [1, 3, 7])
+def test_identical_predictions_give_a_point_and_a_p_of_one(seeds):
+    one = influence(task(5), task(6))
+    gap = jackknife.estimate(jackknife.average([one] * seeds) - one, MEMBERS)
+    assert (gap.interval, gap.p) == ((0, 0), 1)
+
+
+def test_the_rare_class_term_counts_patients_not_examples():
+    gold, patient = np.array([0, 0, 0, 1, 1]), np.array([0, 1, 2, 3, 3])
+    counts = f1.count(gold, gold, 2, patient, 4)
+    assert jackknife.rare_class_variance(counts) == pytest.approx(1 / 14**2 + 1 / 6**2)
