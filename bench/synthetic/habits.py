@@ -7,7 +7,7 @@ from bench.synthetic.drafts import OPENING, is_marked
 from bench.synthetic.draws import Draws
 
 _SPACES = re.compile(r"  +")
-_STRAY_SPACE = re.compile(r" (?=[.,;:)\n])")
+_STRAY = re.compile(r"[ ,]+(?=[.,;:)\n])")
 _BLANK_LINES = re.compile(r"\n\n\n+")
 _SENTENCE_START = re.compile(rf"(?:\n|[.?] (?<!y\.o\. )(?<!vs\. ))(?:{OPENING})*[a-z](?![A-Z])")
 _LONG_WORD = re.compile(r" [a-z]{7,}")
@@ -30,7 +30,7 @@ def typed(draft: str, style: Facts, draws: Draws) -> str:
 
 def _tidy(draft: str) -> str:
     """Close the gaps left by phrases that had nothing to say."""
-    draft = _STRAY_SPACE.sub("", _SPACES.sub(" ", draft)).replace("\n ", "\n")
+    draft = _STRAY.sub("", _SPACES.sub(" ", draft)).replace("\n ", "\n")
     return _BLANK_LINES.sub("\n\n", draft).strip()
 
 

@@ -1,5 +1,6 @@
 """The simulation: rules, kept as data, that set facts by chance when conditions hold."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Annotated
@@ -24,7 +25,11 @@ from bench.synthetic.places import Place
 Weights = Annotated[dict[str, PositiveFloat], Field(min_length=1)]
 Probability = Annotated[float, Field(ge=0, le=1)]
 Outcome = str | tuple[StrictInt, StrictInt] | Annotated[list[str], Field(min_length=1)] | Weights
-"""A value, `$another_fact` or `+1`; a range of whole numbers; equal options; weighted options."""
+"""A value or `$another_fact`; a range of whole numbers; equal options; weighted options.
+
+A value such as `+1` or `-2` is added to the number that the fact holds.
+"""
+_STEP = re.compile(r"[+-]\d+")
 
 
 class RuleEntry(Definition):
@@ -70,12 +75,22 @@ def apply_rules(rules: Iterable[Rule], facts: Facts, draws: Draws) -> None:
 
 def _value(fact: str, outcome: Outcome, facts: Facts, draws: Draws) -> str:
     if isinstance(outcome, str):
-        if outcome == "+1":
-            return str(int(facts.get(fact, "0")) + 1)
-        return facts.get(outcome[1:], NONE) if outcome.startswith("$") else outcome
-    if isinstance(outcome, tuple):
+        value = outcome
+    elif isinstance(outcome, tuple):
         return str(draws.between(*outcome))
-    return draws.pick(outcome) if isinstance(outcome, list) else draws.weighted(outcome)
+    else:
+        value = draws.pick(outcome) if isinstance(outcome, list) else draws.weighted(outcome)
+    if value.startswith("$"):
+        return facts.get(value[1:], NONE)
+    return str(whole_number(facts, fact) + int(value)) if _STEP.fullmatch(value) else value
+
+
+def whole_number(facts: Facts, fact: str) -> int:
+    value = facts.get(fact, NONE)
+    try:
+        return 0 if value == NONE else int(value)
+    except ValueError:
+        raise BenchError(f"A rule sets '{fact}' to '{value}', but it must be a number.") from None
 
 
 def facts_set_by(rules: Iterable[Rule]) -> dict[str, frozenset[str] | None]:
@@ -88,18 +103,25 @@ def facts_set_by(rules: Iterable[Rule]) -> dict[str, frozenset[str] | None]:
 
 
 def _values(outcome: Outcome) -> frozenset[str] | None:
-    if isinstance(outcome, str):
-        return None if outcome == "+1" or outcome.startswith("$") else frozenset([outcome])
-    return None if isinstance(outcome, tuple) else frozenset(outcome)
+    options = _options(outcome)
+    if not options or any(o.startswith("$") or _STEP.fullmatch(o) for o in options):
+        return None
+    return frozenset(options)
+
+
+def _options(outcome: Outcome) -> list[str]:
+    if isinstance(outcome, tuple):
+        return []
+    return [outcome] if isinstance(outcome, str) else list(outcome)
 
 
 def rule_problems(rules: Iterable[Rule], vocabulary: Vocabulary) -> Iterator[str]:
     for rule in _nested(rules):
         causes = list(condition_problems(rule.condition, vocabulary))
         for fact, outcome in rule.outcomes:
-            if isinstance(outcome, str) and outcome.startswith("$"):
-                causes += condition_problems(((outcome[1:], frozenset(), True),), vocabulary)
-            elif isinstance(outcome, tuple) and outcome[0] > outcome[1]:
+            for source in (o[1:] for o in _options(outcome) if o.startswith("$")):
+                causes += condition_problems(((source, frozenset(), True),), vocabulary)
+            if isinstance(outcome, tuple) and outcome[0] > outcome[1]:
                 causes.append(f"the range of '{fact}' runs backwards")
         yield from (f"{rule.place}: {cause}" for cause in causes)
 

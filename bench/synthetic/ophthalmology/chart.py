@@ -32,11 +32,15 @@ def views(
     right, left = visit.right, visit.left
     within = {"OD": [right], "OS": [left], "OU": [right, left]}
     fellow = {"OD": [left], "OS": [right], "OU": []}
+    told_apart = False
 
     def eyes(subject: Facts, reads: frozenset[str]) -> list[Facts]:
+        nonlocal told_apart
         side = subject.get("eye", "OU")
         found = _merged(within[side], reads)
-        headed = subject.get("headed", NONE) if len(found) == 1 else NONE
+        # After a sentence on one eye, a bare one could mean that eye as well as the heading's two.
+        told_apart |= len(found) == 2 and subject.get("headed") == "yes"
+        headed = NONE if side == "OU" and told_apart else subject.get("headed", NONE)
         return [eye | {"headed": headed} for eye in found]
 
     def each(subject: Facts, _: frozenset[str]) -> list[Facts]:
@@ -45,8 +49,7 @@ def views(
     return {
         "eyes": eyes,
         "each": each,
-        "right": lambda *_: [right],
-        "left": lambda *_: [left],
+        "both": lambda _, reads: _merged([right, left], reads),
         "fellow": lambda subject, _: fellow[subject.get("eye", "OU")],
         "problems": lambda *_: problems,
         "chief": lambda *_: problems[:1],

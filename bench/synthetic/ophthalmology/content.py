@@ -42,8 +42,8 @@ from bench.synthetic.rules import (
 
 Side = Literal["OD", "OS", "OU"]
 STAGES = ("clinician", "patient", "eye", "patient_visit", "eye_visit")
-VIEWS = ("eyes", "each", "right", "left", "fellow", "problems", "chief", "illnesses")
-PARTS = ("name", "code", "complaint", "drops", "study", "overview", "plan")
+VIEWS = ("eyes", "both", "each", "fellow", "problems", "chief", "illnesses")
+PARTS = ("name", "code", "complaint", "drops", "overview", "plan")
 """What a problem can say. Each is also a phrase, which speaks for whichever problem is at hand."""
 _SECTIONS = ("progress_note", "listed_overview", "listed_plan")
 _OPEN_FACTS = (
@@ -89,7 +89,6 @@ class _ProblemEntry(Definition):
     name: CaseTable = {}
     complaint: CaseTable = {}
     drops: CaseTable = {}
-    study: CaseTable = {}
     overview: CaseTable = {}
     plan: CaseTable = {}
     exam: dict[str, CaseTable] = {}

@@ -49,18 +49,24 @@ def _is_code(text: str, start: int) -> bool:
 
 
 def _lines(record: _Record, visit: Visit, problems: list[Facts]) -> Iterator[str]:
-    codes = [_code(record, problem) for problem in problems]
+    listed: dict[str, tuple[str, list[Facts]]] = {}
+    for problem in problems:
+        code, line = _code(record, problem)
+        listed.setdefault(code, (line, []))[1].append(problem)
     yield "[[[ENCOUNTER ICD-10 CODES]]]"
-    yield from codes[:_ENCOUNTER_CODES]
+    yield from [line for line, _ in listed.values()][:_ENCOUNTER_CODES]
     yield "\n[[[PROGRESS NOTE]]]"
     yield _section(record, "progress_note", visit.patient)
     yield "\n[[[PROBLEM LIST]]]"
-    for code, problem in zip(codes, problems, strict=True):
-        yield code
-        if overview := _overview(record, problem):
-            yield f"[OVERVIEW]\n{overview}\n"
-        if plan := _section(record, "listed_plan", problem):
-            yield f"[ASSESSMENT & PLAN]\n{plan}\n"
+    for line, entries in listed.values():
+        yield line
+        yield from _headed("[OVERVIEW]", [_overview(record, entry) for entry in entries])
+        plans = [_section(record, "listed_plan", entry) for entry in entries]
+        yield from _headed("[ASSESSMENT & PLAN]", plans)
+
+
+def _headed(heading: str, drafts: list[str]) -> list[str]:
+    return [heading, *filter(None, drafts), ""] if any(drafts) else []
 
 
 def _section(record: _Record, phrase: str, facts: Facts) -> str:
@@ -76,7 +82,8 @@ def _overview(record: _Record, problem: Facts) -> str:
     return record.overviews[topic]
 
 
-def _code(record: _Record, problem: Facts) -> str:
+def _code(record: _Record, problem: Facts) -> tuple[str, str]:
+    """A problem's ICD-10 code, and the draft of its line."""
     draft = record.writer.write("code", problem)
     code, _ = finish(draft, record.writer.labels)
     title = record.content.titles.get(code)
@@ -85,4 +92,4 @@ def _code(record: _Record, problem: Facts) -> str:
             f"{record.content.folder / 'icd10.toml'}: no title for the code '{code}', "
             f"which the problem '{problem['problem']}' uses. Add it."
         )
-    return f"[[{draft}: {title}]]"
+    return code, f"[[{draft}: {title}]]"

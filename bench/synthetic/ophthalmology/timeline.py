@@ -7,7 +7,7 @@ from bench.digests import derive_seed
 from bench.synthetic.conditions import NONE, Facts, holds
 from bench.synthetic.draws import Draws, at_quantile
 from bench.synthetic.ophthalmology.content import Content
-from bench.synthetic.rules import apply_rules
+from bench.synthetic.rules import apply_rules, whole_number
 
 # Far in the future, so that no date can be taken for a real patient's.
 _FIRST_DAY = datetime.date(2061, 1, 1)
@@ -39,20 +39,21 @@ def simulate(content: Content, number: int, seed: int, cohort: str) -> Timeline:
     apply_rules(content.rules["patient"], patient, draws)
     date = first = _FIRST_DAY + datetime.timedelta(draws.between(0, _ENROLMENT_DAYS))
     patient |= {"visit": "first", "number": f"{number:07d}"}
-    eyes = [_eye(content, patient, side, first.year, draws) for side in ("OD", "OS")]
+    patient["long_ago"] = str(first.year - draws.between(1, 9))
+    eyes = [_eye(content, patient, side, draws) for side in ("OD", "OS")]
     _add_chance_problems(content, eyes, draws)
     illnesses = _illnesses(content, patient, draws)
 
-    earlier, visits = int(patient["earlier_visits"]), []
-    for _ in range(earlier + int(patient["notes"])):
+    earlier, visits = whole_number(patient, "earlier_visits"), []
+    for _ in range(earlier + whole_number(patient, "notes")):
         patient["today"] = _written(date, patient)
-        patient["age"] = str(int(patient["first_age"]) + (date - first).days // 365)
+        patient["age"] = str(whole_number(patient, "first_age") + (date - first).days // 365)
         apply_rules(content.rules["patient_visit"], patient, draws)
         for eye in eyes:
             eye |= patient
             apply_rules(content.rules["eye_visit"], eye, draws)
-        weeks = min(int(eye["weeks"]) for eye in eyes)
-        thicker = max(eyes, key=lambda eye: int(eye["cst"]))["eye"]
+        weeks = max(1, min(whole_number(eye, "weeks") for eye in eyes))
+        thicker = max(eyes, key=lambda eye: whole_number(eye, "cst"))["eye"]
         both = {"return_weeks": str(weeks), "thicker": thicker}
         visits.append(Visit(date, patient | both, eyes[0] | both, eyes[1] | both))
 
@@ -70,9 +71,9 @@ def _reason(content: Content, number: int, seed: int, cohort: str) -> str:
     return at_quantile(content.mix[cohort], (start + number * _GOLDEN_RATIO) % 1)
 
 
-def _eye(content: Content, patient: Facts, side: str, year: int, draws: Draws) -> Facts:
-    eye = patient | {"eye": side, "topic": side, "long_ago": str(year - draws.between(1, 9))}
-    eye["affected"] = "yes" if patient["affected_eye"] == side else NONE
+def _eye(content: Content, patient: Facts, side: str, draws: Draws) -> Facts:
+    eye = patient | {"eye": side, "topic": side}
+    eye["affected"] = "yes" if patient.get("affected_eye") == side else NONE
     apply_rules(content.rules["eye"], eye, draws)
     return eye
 
@@ -98,6 +99,10 @@ def _illnesses(content: Content, patient: Facts, draws: Draws) -> tuple[Facts, .
 
 def _written(date: datetime.date, style: Facts) -> str:
     """`dates` is a pattern such as `M/D/YY`. strftime has no portable unpadded form."""
-    text = style["dates"].replace("YYYY", str(date.year)).replace("YY", str(date.year)[2:])
+    text = (
+        style.get("dates", "YYYY-MM-DD")
+        .replace("YYYY", str(date.year))
+        .replace("YY", str(date.year)[2:])
+    )
     text = text.replace("MM", f"{date.month:02d}").replace("DD", f"{date.day:02d}")
     return text.replace("M", str(date.month)).replace("D", str(date.day))
