@@ -145,9 +145,6 @@ def write_archive(folder: Path, archive: Archive) -> None:
                 name for name in _SCHEMA.names if name not in ("example", "probabilities")
             ],
             use_byte_stream_split=["probabilities.list.element"],
-            # Every row repeats the same examples, which costs nothing within one large page.
-            data_page_size=1 << 24,
-            max_rows_per_page=1 << 20,
             write_page_checksum=True,
         ) as writer,
     ):

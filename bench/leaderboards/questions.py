@@ -128,7 +128,15 @@ def _steps(archive: Archive) -> list[str]:
         for row in _encoder_rows(archive):
             if row.stage == stage and row.status == "complete":
                 efforts[row.encoder][stage] = f"{stage} ({effort(row)})"
-    return [f"{name} was pretrained on {', '.join(of.values())}." for name, of in efforts.items()]
+    notes = [f"{name} was pretrained on {', '.join(of.values())}." for name, of in efforts.items()]
+    limit = archive.protocol.settings.get("pretraining", {}).get("max_steps")
+    rows = (row for row in archive.rows.values() if row.stage in CORPUS_STAGES)
+    if any(row.pretraining.stopped_at == limit for row in rows):
+        notes.append(
+            f"The protocol allows {limit:,} steps at most. A run that used them all was cut off, "
+            "so it does not show how many are needed."
+        )
+    return notes
 
 
 def _encoder_rows(archive: Archive) -> list[RowRecord]:
@@ -152,7 +160,7 @@ def _command(archive: Archive, topic: Topic, *, answered: bool) -> str | None:
         words = _without(words, "--encoder")
         words += [word for encoder in wanted for word in ("--encoder", encoder)]
     elif not archive.suite.synthetic and stages != ("zero",) and "--corpus" not in words:
-        words += [] if archive.suite.corpus_digest else ["--corpus", "CORPUS.jsonl"]
+        words += [] if archive.suite.corpus_digest else ["--corpus", "CORPUS"]
     return shlex.join([*_without(words, "--arms"), "--arms", ",".join(stages)])
 
 

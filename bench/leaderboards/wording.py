@@ -37,8 +37,8 @@ def rank(row: Row) -> str:
 
 
 def duration(seconds: float) -> str:
-    if seconds < 1:
-        return "<1 s"
+    if seconds < 10:
+        return f"{seconds:.1f} s"
     if seconds < 120:
         return f"{seconds:.0f} s"
     return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
@@ -56,7 +56,7 @@ def effort(row: RowRecord) -> str:
 def bound(comparison: Comparison) -> str:
     """What the interval rules out, rounded outwards."""
     sides = ((comparison.high, "better"), (-comparison.low, "worse"))
-    parts = [f"at most {number(math.ceil(x * 1000) / 1000)} {side}" for x, side in sides if x > 0]
+    parts = [f"at most {number(math.ceil(x * 100) / 100, 2)} {side}" for x, side in sides if x > 0]
     return " and ".join(parts) or "no different on any patient"
 
 

@@ -20,6 +20,7 @@ from bench.leaderboards.results import (
 
 TASKS = {"negation": {"no": 500, "yes": 300}, "side": {"OD": 200, "OS": 150, "OU": 12}}
 SEQUENCES = {"small": 256, "medium": 2048, "large": 16384, "scratch": 16384, "learned": 16384}
+SETTINGS = {"frozen": {"rates": (1e-4, 1e-3)}, "pretraining": {"max_steps": 512}}
 ARMS = [f"{stage}-{mode}" for stage in ("zero", *SEQUENCES) for mode in ("frozen", "unfrozen")]
 AWKWARD = ("<script>", "a|b", "=1+1", "50%_x", "[x](y) `$a$` &amp;", "1. *\\~#^{")
 
@@ -41,7 +42,7 @@ def results(accuracies, *, tasks=TASKS, patients=120, folds=5, seeds=(0,), **sui
     suite = {"name": "made-up", "digest": "s1", "synthetic": False} | suite
     return Results(
         SuiteRecord(patients=patients, folds=folds, tasks=records, **suite),
-        ProtocolRecord(name="quick", digest="p1", settings={"rates": (1e-4, 1e-3)}),
+        ProtocolRecord(name="quick", digest="p1", settings=SETTINGS),
         tuple(rows),
         pd.concat(frames, ignore_index=True)
         if frames

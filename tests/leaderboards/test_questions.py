@@ -65,7 +65,7 @@ def test_an_unanswered_question_gives_the_command_that_adds_its_rows():
     assert tuning.command == "bench run --encoder g --suite made-up --seed 0 --arms zero"
     assert shlex.split(continued.command)[-4:] == [
         "--corpus",
-        "CORPUS.jsonl",
+        "CORPUS",
         "--arms",
         "zero,large",
     ]
@@ -77,9 +77,15 @@ def test_no_command_is_offered_for_arms_that_the_encoder_cannot_run():
     assert "No encoder on this board supports" in continued.notes[0]
 
 
+def test_steps_that_the_protocol_cut_off_are_not_given_as_enough():
+    for stage, cut_off in (("medium", False), ("large", True)):
+        _, (_, _, _, text, *_) = findings({f"g:{stage}-frozen": 0.8})
+        assert ("allows 512 steps at most" in text.notes[-1]) == cut_off
+
+
 def test_an_inconclusive_sentence_has_every_figure_and_a_bound_rounded_outwards():
     figures = {"difference": 0.01, "low": -0.0201, "high": 0.0401, "p": 0.2, "p_holm": 0.4}
     assert wording.sentence(Comparison(a="A", b="B", verdict="inconclusive", **figures)) == (
         "A against B is inconclusive: +.010 (95% interval -.020 to +.040, corrected p = .400). "
-        "It is at most .041 better and at most .021 worse."
+        "It is at most .05 better and at most .03 worse."
     )
