@@ -1,0 +1,31 @@
+"""The coverage simulation is too slow to run here, but what it takes as the truth is checked."""
+
+import numpy as np
+import pytest
+from sklearn.metrics import f1_score
+
+from scripts import simulate_coverage as simulation
+
+
+def population(random, size):
+    shares = np.array([0.6, 0.3, 0.1])
+    spread = (simulation.PATIENT_SHARE + simulation.MENTION_SHARE) ** 0.5
+    gold, difficulty = random.choice(3, size, p=shares), random.normal(0, spread, size)
+    return {"t": simulation.Mentions(shares, np.arange(size), gold, difficulty, np.ones(size, int))}
+
+
+@pytest.mark.parametrize(("noise", "deficit"), [(0.0, 0.1), (0.07, 0.0)])
+def test_simulated_models_have_the_stated_mean_and_spread(noise, deficit):
+    random = np.random.default_rng(0)
+    cohort, folds = population(random, 10_000), np.zeros(10_000, int)
+    scenario = simulation.Scenario("", noise)
+    runs = (simulation.train(cohort, folds, scenario, deficit, random) for _ in range(200))
+    scores = [f1_score(cohort["t"].gold, run["t"], average="macro") for run in runs]
+    assert np.mean(scores) == pytest.approx(simulation.true_scores(cohort)[0] - deficit, abs=0.015)
+    assert np.std(scores) == pytest.approx(noise, abs=0.01)
+
+
+def test_every_scenario_gives_rates_for_both_methods():
+    rates = simulation.simulate(replicates=2, seed=0)
+    assert len(rates) == 2 * len(simulation.SCENARIOS)
+    assert all(0 <= rate <= 1 for each in rates.values() for rate in each)
