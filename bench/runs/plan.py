@@ -1,6 +1,5 @@
 """From a request to a plan. Whatever can be found wrong without training is found here."""
 
-import os
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -88,7 +87,6 @@ def make_plan(request: Request, notify: Notify) -> Plan:
         pd.DataFrame(columns=list(PREDICTION_COLUMNS)),
     )
     out = request.out or Path("leaderboards", f"{suite.name}-{protocol.name}")
-    _check_writable(out)
     check_addable(out, blank)
     agenda = cheapest_first([row for row in rows if row.cells], cache)
     resources = replace(resources, runtime=replace(resources.runtime, deadline=deadline))
@@ -204,11 +202,3 @@ def _suite_record(suite: Suite, pretrains: bool) -> SuiteRecord:
         tasks=tuple(TaskRecord(name=task.name, classes=task.classes) for task in suite.tasks),
         metrics=suite.definition.metrics,
     )
-
-
-def _check_writable(out: Path) -> None:
-    nearest = next(
-        folder for folder in (out.absolute(), *out.absolute().parents) if folder.exists()
-    )
-    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
-        raise BenchError(f"{out}: the board cannot be written there. Choose another --out.")

@@ -13,12 +13,11 @@ class _InPlace(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, logits: Tensor, labels: Tensor) -> Tensor:
         rows = torch.arange(len(labels))
-        of_gold, top = logits[rows, labels], logits.argmax(1)
-        of_top = logits[rows, top]
+        of_gold, of_top = logits[rows, labels], logits.amax(1)
         slope = logits.detach()
         torch.softmax(slope, 1, out=slope)
         # The normaliser is read off the likeliest class, whose probability cannot underflow.
-        loss = (of_top - slope[rows, top].log() - of_gold).sum()
+        loss = (of_top - slope.amax(1).log() - of_gold).sum()
         slope[rows, labels] -= 1
         ctx.slope = slope
         return loss

@@ -1,0 +1,127 @@
+import subprocess
+import sys
+
+import pytest
+
+from bench.cli.durations import parse_duration
+from bench.cli.main import main
+from tests import tiny
+
+
+@pytest.fixture
+def bench(study, monkeypatch, capsys):
+    def call(*words):
+        monkeypatch.setattr(sys, "argv", ["bench", *map(str, words)])
+        with pytest.raises(SystemExit) as caught:
+            main()
+        return caught.value.code, *capsys.readouterr()
+
+    return call
+
+
+@pytest.fixture
+def tiny_run(study):
+    return [
+        "run",
+        "--encoder",
+        study["encoders"],
+        "--data",
+        "notes.jsonl",
+        "--protocol",
+        "tiny.toml",
+    ]
+
+
+def test_results_go_to_standard_output_and_the_board_to_its_default_place(
+    bench, tiny_run, tmp_path
+):
+    status, out, err = bench(*tiny_run, "--arms", "zero-frozen")
+    assert status == 0
+    assert "zero-frozen" in out
+    assert "Estimated time" in err
+    assert "Estimated time" not in out
+    assert (tmp_path / "leaderboards" / "notes-tiny" / "leaderboard.md").is_file()
+
+
+def test_a_failed_row_gives_status_1(bench, tiny_run, tmp_path):
+    (tmp_path / "wild.toml").write_text('extends = "tiny.toml"\nfrozen.rates = [1e38]')
+    status, out, err = bench(*tiny_run, "--protocol", "wild.toml", "--arms", "zero-frozen")
+    assert status == 1
+    assert "NaN" in err
+    assert "failed" in out
+
+
+def test_a_dry_run_of_a_long_plan_names_cheaper_ways_and_trains_nothing(bench, tiny_run, tmp_path):
+    (tmp_path / "long.toml").write_text('extends = "tiny.toml"\npretraining.max_steps = 10_000_000')
+    status, out, _ = bench(
+        *tiny_run, "--protocol", "long.toml", "--corpus", "corpus.jsonl", "--dry-run"
+    )
+    assert status == 0
+    assert out.index("zero-unfrozen") < out.index("learned-frozen")
+    assert "--arms zero takes about" in out
+    assert not list(tmp_path.glob(".bench/jobs/*"))
+    assert not (tmp_path / "leaderboards").exists()
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["--arms", "frozn"], "Did you mean frozen"),
+        (["--tasks", "negatd"], "Did you mean negated"),
+        (["--baselines", "majorty"], "Did you mean majority"),
+        (["--suite", "negx"], "Did you mean negex"),
+        (["--data", "missing.jsonl"], "missing.jsonl: No such file"),
+        (["--device", "tpu"], "'tpu' is not a device"),
+        (["--time-limit", "soon"], "not a length of time"),
+        (["--workers", "0"], "--workers must be above 0"),
+        (["--arms", "large"], "there is no corpus"),
+        (["--out", "notes.jsonl"], "not a folder"),
+        (["--cache", "notes.jsonl"], "cannot hold the cache"),
+    ],
+)
+def test_bad_usage_gives_status_2_and_its_cause(bench, tiny_run, words, cause):
+    status, out, err = bench(*tiny_run, *words)
+    assert (status, out) == (2, "")
+    assert cause in err
+
+
+def test_a_fault_of_ours_shows_where_and_not_what(bench, tiny_run, monkeypatch):
+    monkeypatch.setattr("bench.runs.plan.narrow", lambda suite, *_: {}[suite.mentions[0].text])
+    status, _, err = bench(*tiny_run)
+    assert status == 1
+    assert "KeyError" in err
+    assert tiny.SECRET not in err
+
+
+def test_check_shows_how_an_encoder_tokenizes(bench, study):
+    status, out, _ = bench("check", study["encoders"])
+    assert status == 0
+    assert "[ m ##a ##s ##k ] has" in out
+
+
+def test_check_shows_what_a_file_holds_and_no_text(bench):
+    status, out, _ = bench("check", "notes.jsonl")
+    assert status == 0
+    assert "60 spans, 20 labelled patients" in out
+    assert tiny.SECRET not in out
+
+
+def test_check_resolves_a_protocol(bench):
+    status, out, _ = bench("check", "tiny.toml")
+    assert (status, '"window": 16' in out) == (0, True)
+
+
+@pytest.mark.parametrize(
+    ("kind", "name"),
+    [("encoders", "bio-clinicalbert"), ("suites", "negex"), ("protocols", "quick")],
+)
+def test_listing_does_not_wait_for_torch(kind, name):
+    command = [sys.executable, "-X", "importtime", "-m", "bench", "list", kind]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert name in done.stdout
+    assert "torch" not in done.stderr
+
+
+@pytest.mark.parametrize(("text", "seconds"), [("90s", 90), ("1h30m", 5400), ("1.5H", 5400)])
+def test_durations(text, seconds):
+    assert parse_duration(text) == seconds

@@ -1,0 +1,53 @@
+from functools import cache
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+import bench
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=50)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def shared_data():
+    folder = Path(__file__).resolve().parents[2] / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("the real data sets are not beside this checkout")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def checkpoint(tmp_path_factory):
+    """The folder of a tiny model of an architecture. Copy it before changing it."""
+    from tests.tiny import save_checkpoint
+
+    root = tmp_path_factory.mktemp("checkpoints")
+    return cache(lambda architecture="bert": save_checkpoint(root / architecture, architecture))
+
+
+@pytest.fixture
+def study(tmp_path, checkpoint, monkeypatch):
+    """The arguments of a tiny run, in an empty working folder."""
+    from tests import tiny
+
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "tiny.toml").write_text(tiny.PROTOCOL)
+    return {
+        "encoders": checkpoint(),
+        "data": tiny.write_lines(tmp_path / "notes.jsonl", tiny.notes()),
+        "corpus": tiny.write_lines(tmp_path / "corpus.jsonl", tiny.notes(30, seed=1, first=100)),
+        "protocol": tmp_path / "tiny.toml",
+        "tasks": "negated",
+        "out": tmp_path / "board",
+        "cache": tmp_path / "cache",
+        "device": "cpu",
+    }
+
+
+@pytest.fixture
+def run(study, monkeypatch):
+    """`bench.run` on the tiny study. Figures are slow to draw, and have their own tests."""
+    monkeypatch.setattr("bench.leaderboards.figures.write_missing", lambda folder, board: None)
+    return lambda **changes: bench.run(**{"workers": 1, **study, **changes})

@@ -1,0 +1,62 @@
+"""Against a stand-in for the Hub on this machine."""
+
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+from huggingface_hub import constants
+
+from bench.encoders.hub import fetch_checkpoint
+from bench.errors import BenchError
+
+
+class Refusing(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.send_response(self.server.status)
+        self.send_header("X-Error-Code", self.server.code)
+        self.send_header("Content-Length", "0")
+        self.end_headers()
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def hub(tmp_path, monkeypatch):
+    server = HTTPServer(("127.0.0.1", 0), Refusing)
+    threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+    monkeypatch.setattr(constants, "ENDPOINT", f"http://127.0.0.1:{server.server_port}")
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+    monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
+    yield server
+    server.shutdown()
+    server.server_close()
+
+
+@pytest.mark.parametrize(
+    ("status", "code", "message"),
+    [
+        (403, "", "refused access.*403.*bench fetch.*folder"),
+        (401, "GatedRepo", "refused access.*gated"),
+        (404, "RepoNotFound", "no such model.*Did you mean bio-clinicalbert"),
+        (404, "RevisionNotFound", "has no revision 'v9'"),
+    ],
+)
+def test_each_answer_of_the_hub_gets_its_own_message(hub, status, code, message):
+    hub.status, hub.code = status, code
+    with pytest.raises(BenchError, match=message):
+        fetch_checkpoint("emilyalsentzer/Bio_ClinicalBRT", "v9", False)
+
+
+def test_a_dead_network_is_told_from_a_refusal(hub):
+    hub.shutdown()
+    hub.server_close()
+    with pytest.raises(BenchError, match=r"cannot be reached.*bench fetch"):
+        fetch_checkpoint("lab/model", None, False)
+
+
+def test_offline_mode_is_named(hub, monkeypatch):
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    with pytest.raises(BenchError, match="HF_HUB_OFFLINE is set"):
+        fetch_checkpoint("lab/model", None, False)

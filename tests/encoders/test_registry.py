@@ -1,0 +1,66 @@
+import pytest
+
+from bench.encoders.registry import registered_encoders, resolve_encoder
+from bench.errors import BenchError
+
+
+@pytest.fixture(autouse=True)
+def working_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "encoders").mkdir()
+    (tmp_path / "runs" / "lr=3").mkdir(parents=True)
+
+
+@pytest.mark.parametrize(
+    ("text", "name", "source"),
+    [
+        ("bert-tiny", "bert-tiny", "google/bert_uncased_L-2_H-128_A-2"),
+        ("emilyalsentzer/Bio_ClinicalBERT", "bio-clinicalbert", "emilyalsentzer/Bio_ClinicalBERT"),
+        ("FacebookAI/roberta-base@v2", "roberta-base@v2", "FacebookAI/roberta-base"),
+        ("lab/model@abc", "lab/model@abc", "lab/model"),
+        ("mine=lab/model", "mine", "lab/model"),
+        ("runs/lr=3/", "lr=3", "lr=3"),
+        ("mine=runs/lr=3", "mine", "lr=3"),
+    ],
+)
+def test_rows_are_named_by_entry_hub_id_or_last_folder_name(text, name, source):
+    found, entry = resolve_encoder(text)
+    assert (found, entry.source) == (name, source)
+
+
+def test_every_shipped_entry_says_what_it_was_pretrained_on():
+    entries = registered_encoders().values()
+    assert len(entries) >= 13
+    assert all(entry.domain != "unknown" and entry.pretrained_on for entry in entries)
+
+
+def test_an_entry_in_the_working_folder_is_found_and_its_folder_is_relative_to_it(tmp_path):
+    (tmp_path / "encoders" / "ours.toml").write_text('folder = "../runs"\ndomain = "clinical"')
+    assert resolve_encoder("ours")[1].folder.resolve() == tmp_path / "runs"
+
+
+def test_a_misspelt_name_gets_a_suggestion():
+    with pytest.raises(BenchError, match="Did you mean bert-tiny"):
+        resolve_encoder("bert-tny")
+
+
+def test_a_folder_with_a_registered_name_is_not_silently_passed_over(tmp_path):
+    (tmp_path / "minilm").mkdir()
+    (tmp_path / "minilm" / "config.json").write_text("{}")
+    with pytest.raises(BenchError, match=r"Write \./minilm"):
+        resolve_encoder("minilm")
+    assert resolve_encoder("./minilm")[1].folder == tmp_path / "minilm"
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('hub = "a/b"\ndomain = "medical"', ":2: domain: .*'clinical'"),
+        ('hub = "a/b"\nfolder = "c"', ":1: give exactly one of"),
+        ('adapter = "nothing"', ":1: adapter: expected"),
+    ],
+)
+def test_a_bad_entry_names_its_line(tmp_path, text, cause):
+    (tmp_path / "encoders" / "ours.toml").write_text(text)
+    with pytest.raises(BenchError, match=f"ours.toml{cause}"):
+        resolve_encoder("ours")

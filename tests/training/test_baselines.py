@@ -1,0 +1,31 @@
+import numpy as np
+
+from bench.tasks.examples import Mention, Task
+from bench.tasks.suite import load_suite
+from bench.training.baselines import bag_of_words, majority, window_words
+from tests import tiny
+
+
+def test_the_majority_baseline_backs_off_as_in_the_paper():
+    train = [("A", "x", 0)] + [("A", "y", 1)] * 2 + [("B", "z", 2)] * 4
+    test = [("A", "X", 0), ("A", "new", 1), ("C", "x", 0), ("C", "new", 2)]
+    selection = [("A", "x", 2)] * 9
+    rows = train + test + selection
+    folds = np.array([1] * len(train) + [0] * len(test) + [4] * len(selection))
+    numbers, labels = np.arange(len(rows)), np.array([label for *_, label in rows])
+    mentions = [Mention(text, 0, len(text), concept) for concept, text, _ in rows]
+    outcome = majority(mentions, Task("t", ("a", "b", "c"), numbers, labels, numbers, folds), 0)
+    assert outcome.probabilities.argmax(1).tolist() == [label for *_, label in test]
+
+
+def test_bag_of_words_sees_the_window_and_nothing_beyond_it(tmp_path):
+    suite = load_suite(data=tiny.write_lines(tmp_path / "n.jsonl", tiny.notes(60)))
+    task = suite.tasks[0]
+
+    def accuracy(window):
+        words = [window_words(suite.mentions[example], window) for example in task.examples]
+        predicted = bag_of_words(words, task, 0).probabilities.argmax(1)
+        return np.mean(predicted == task.labels[task.folds == 0])
+
+    assert accuracy(3) == 1
+    assert accuracy(1) < 0.75
