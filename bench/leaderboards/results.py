@@ -25,6 +25,7 @@ PREDICTION_COLUMNS = (
 )
 
 Status = Literal["complete", "incomplete", "failed", "unsupported"]
+TaskKind = Literal["span", "single-label", "multi-label"]
 
 
 class Record(BaseModel):
@@ -34,7 +35,11 @@ class Record(BaseModel):
 class TaskRecord(Record):
     name: str
     classes: tuple[str, ...]
-    """The stored class order, which `probabilities` follows."""
+    """The stored class order, which `probabilities` follows; of a multi-label task, its labels."""
+    kind: TaskKind = "span"
+    """A multi-label task has a line per example and label, with the classes false and true."""
+    split_counts: dict[str, tuple[int, ...]] = {}
+    """Of a single split: for train, selection and test, documents per class, then in all."""
 
 
 class SuiteRecord(Record):
@@ -48,6 +53,7 @@ class SuiteRecord(Record):
     patients: int
     """Patients are numbered from 0 to this, less one. A task may lack some of them."""
     folds: int
+    """1 for a single split, whose predictions cover the test patients only."""
     tasks: tuple[TaskRecord, ...]
     metrics: tuple[str, ...] = ()
     """Further metrics that the suite names: Hub names or folders. A board keeps no path."""
@@ -118,6 +124,8 @@ class RowRecord(Record):
     status: Status
     notices: tuple[str, ...] = ()
     """What a reader should know about the row, and why it is not complete if it is not."""
+    documents_cut: int | None = None
+    """How many documents this row's tokenizer had to cut. None where there is no such limit."""
     pretraining: Pretraining = Pretraining()
     provenance: Provenance = Provenance()
     metric_values: tuple[MetricValue, ...] = ()
