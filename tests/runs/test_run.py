@@ -100,6 +100,7 @@ def test_real_labels_are_learned_and_shuffled_ones_score_at_chance(run, tmp_path
     data = tiny.write_lines(tmp_path / "more.jsonl", notes)
     board = run(
         data=data,
+        corpus=None,
         protocol="learning.toml",
         arms="zero",
         tasks=(),
@@ -192,7 +193,7 @@ def test_what_would_mix_a_board_is_refused_before_any_training(run, study, tmp_p
 
 
 def test_a_corpus_smaller_than_a_subset_is_refused_before_any_training(run, study, tmp_path):
-    few = tiny.write_lines(tmp_path / "few.jsonl", tiny.notes(5, first=100))
+    few = tiny.write_lines(tmp_path / "few.jsonl", tiny.notes(5, seed=1, first=100))
     with pytest.raises(bench.BenchError, match=r"few\.jsonl: .*the stage 'medium' needs 24"):
         run(corpus=few)
     assert not entries(study["cache"])
