@@ -71,7 +71,7 @@ class Phrasebook:
 def parse_phrase(table: CaseTable, place: Place) -> Phrase:
     cases: list[Case] = []
     for key, wordings in table.items():
-        here = place.below(key)
+        here = header = place.below(key, quote=key if key != ALWAYS else "")
         try:
             if cases and not cases[-1].condition:
                 raise BenchError(f"never used, because '{ALWAYS}' comes before it")
@@ -81,7 +81,7 @@ def parse_phrase(table: CaseTable, place: Place) -> Phrase:
                 templates.append(parse_template(wording))
         except BenchError as error:
             raise BenchError(f"{here}: {error}") from None
-        cases.append(Case(condition, tuple(templates), place.below(key), tuple(wordings)))
+        cases.append(Case(condition, tuple(templates), header, tuple(wordings)))
     return tuple(cases)
 
 

@@ -1,7 +1,7 @@
 """The simulation: rules, kept as data, that set facts by chance when conditions hold."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -94,19 +94,27 @@ def whole_number(facts: Facts, fact: str) -> int:
 
 
 def facts_set_by(rules: Iterable[Rule]) -> dict[str, frozenset[str] | None]:
-    vocabulary: dict[str, frozenset[str] | None] = {}
+    """Each fact's values, those it copies included. None where they are numbers or unknown."""
+    outcomes: dict[str, list[Outcome]] = {}
     for rule in _nested(rules):
         for fact, outcome in rule.outcomes:
-            known, values = vocabulary.get(fact, frozenset()), _values(outcome)
-            vocabulary[fact] = None if known is None or values is None else known | values
-    return vocabulary
+            outcomes.setdefault(fact, []).append(outcome)
+    return {fact: _values(fact, outcomes) for fact in outcomes}
 
 
-def _values(outcome: Outcome) -> frozenset[str] | None:
-    options = _options(outcome)
-    if not options or any(o.startswith("$") or _STEP.fullmatch(o) for o in options):
-        return None
-    return frozenset(options)
+def _values(fact: str, outcomes: Mapping[str, list[Outcome]]) -> frozenset[str] | None:
+    values, sources = set(), [fact]
+    for source in sources:
+        if source not in outcomes or any(isinstance(o, tuple) for o in outcomes[source]):
+            return None
+        for option in (option for outcome in outcomes[source] for option in _options(outcome)):
+            if _STEP.fullmatch(option):
+                return None
+            if not option.startswith("$"):
+                values.add(option)
+            elif option[1:] not in sources:
+                sources.append(option[1:])
+    return frozenset(values)
 
 
 def _options(outcome: Outcome) -> list[str]:

@@ -105,7 +105,8 @@ def _node(text: str, at: int) -> tuple[Node, int]:
         separator = " " if separator is None else separator
         return Reference(name, bool(copied), view, count, separator), match.end()
     if match := _CHOICE.match(text, at):
-        options, at = [], match.end() - 1
+        options: list[Template] = []
+        at = match.end() - 1
         while not options or text[at] == "|":
             option, at = _sequence(text, at + 1, "|]")
             options.append(option)

@@ -1,0 +1,177 @@
+"""Measure the synthetic ophthalmology cohort against the paper's. Exits with 1 on a miss."""
+
+import argparse
+import re
+import sys
+import tempfile
+import time
+import tracemalloc
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain, groupby
+from pathlib import Path
+
+import numpy as np
+from tabulate import tabulate
+
+from bench.definitions import builtin_folder, read_toml
+from bench.notes.jsonl import write_notes
+from bench.notes.note import Note
+from bench.runs.protocol import load_protocol
+from bench.stats.f1 import Counts, count, fold_scores, macro_f1
+from bench.synthetic.generators import load_generator
+from bench.tasks.definition import read_suite_definition
+from bench.tasks.examples import Task
+from bench.tasks.folds import FOLDS, split
+from bench.tasks.suite import load_suite
+from bench.training.baselines import bag_of_words, majority, window_words
+from bench.training.outcome import Outcome
+
+NAME = "ophthalmology"
+PAPER = read_toml(Path(__file__).with_name("paper_counts.toml"))
+PATIENTS = 348
+MANY_PATIENTS = 2000
+VARIETY_WORDS = 50_000
+
+
+@dataclass(frozen=True)
+class Figure:
+    name: str
+    measured: float
+    target: str = ""
+    met: bool = True
+
+
+def near(name: str, measured: float, paper: float, margin: float) -> Figure:
+    return Figure(name, measured, f"{paper:.4g} ± {margin:.4g}", abs(measured - paper) <= margin)
+
+
+def at_least(name: str, measured: float, floor: float) -> Figure:
+    return Figure(name, measured, f">= {floor:g}", measured >= floor)
+
+
+def under(name: str, measured: float, ceiling: float) -> Figure:
+    return Figure(name, measured, f"< {ceiling:g}", measured < ceiling)
+
+
+def shape(notes: Sequence[Note]) -> Iterator[Figure]:
+    """Counts and class shares, before the per-patient cap."""
+    spans = [span for note in notes for span in note.spans]
+    yield near("patients", len({note.patient for note in notes}), PATIENTS, 0)
+    yield near("notes", len(notes), PAPER["notes"], 0.15 * PAPER["notes"])
+    yield near("spans", len(spans), PAPER["spans"], 0.15 * PAPER["spans"])
+    concepts = Counter(span.concept for span in spans)
+    for concept, paper in PAPER["concepts"].items():
+        yield near(f"spans of {concept}", concepts[concept], paper, max(0.3 * paper, 15))
+    for name, task in read_suite_definition(NAME)[1].tasks.items():
+        ours = Counter(label for span in spans if (label := task.label(span)) is not None)
+        theirs = Counter(PAPER["tasks"][name])
+        for label in theirs | ours:
+            share, paper = ours[label] / ours.total(), theirs[label] / theirs.total()
+            figure = near(f"{name}: {label}", share, round(paper, 3), 0.1)
+            yield replace(figure, met=figure.met and ours[label] > 0)
+
+
+def difficulty() -> Iterator[Figure]:
+    suite = load_suite(NAME)
+    window = load_protocol("quick").settings.window
+    draw = np.random.default_rng(0)
+    baseline, by_patient, by_span = {}, {}, {}
+    for task in suite.tasks:
+        words = [window_words(suite.mentions[example], window) for example in task.examples]
+        baseline[task.name] = fold_scores(_counts(partial(majority, suite.mentions), task)).mean()
+        by_patient[task.name] = macro_f1(_counts(partial(bag_of_words, words), task))
+        mixed = replace(task, folds=draw.permutation(len(task.folds)) % FOLDS)
+        by_span[task.name] = macro_f1(_counts(partial(bag_of_words, words), mixed))
+    majority_score, honest, leaky = (
+        float(np.mean(list(scores.values()))) for scores in (baseline, by_patient, by_span)
+    )
+    yield at_least(
+        "patients of the rarest task", min(len(set(t.patients)) for t in suite.tasks), 12
+    )
+    yield near("majority, paper_score", majority_score, PAPER["majority_paper_score"], 0.05)
+    yield under("bag-of-words, score", honest, 0.8)
+    yield under("bag-of-words, laterality", by_patient["laterality"], 0.75)
+    yield Figure("bag-of-words, score when split by span", leaky, f"> {honest:.3f}", leaky > honest)
+
+
+def _counts(baseline: Callable[[Task, int], Outcome], task: Task) -> Counts:
+    predicted = np.zeros_like(task.labels)
+    for fold in range(FOLDS):
+        predicted[split(task.folds, fold).test] = baseline(task, fold).probabilities.argmax(axis=1)
+    return count(task.labels, predicted, len(task.classes), task.folds, FOLDS)
+
+
+def speed() -> Iterator[Figure]:
+    """CPU time, file included, so that other work on the machine does not count."""
+    generator = load_generator(NAME)
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "notes.jsonl")
+        for cohort in ("labelled", "clinic"):
+            start = time.process_time()
+            notes = write_notes(path, generator.notes(MANY_PATIENTS, 0, cohort))
+            yield at_least(f"notes a second, {cohort}", notes // (time.process_time() - start), 500)
+        peaks = []
+        for patients in (MANY_PATIENTS // 10, MANY_PATIENTS):
+            tracemalloc.start()
+            write_notes(path, generator.notes(patients, 0, "labelled"))
+            peaks.append(tracemalloc.get_traced_memory()[1])
+            tracemalloc.stop()
+    yield under("peak memory at ten times the patients, ratio", peaks[1] / peaks[0], 2)
+
+
+def variety(real_notes: Path | None) -> Iterator[Figure]:
+    """One note for each patient, because later ones repeat the first."""
+    notes = load_generator(NAME).notes(MANY_PATIENTS, 0, "labelled")
+    ours = _words(next(group).text for _, group in groupby(notes, lambda note: note.patient))
+    used = Counter(chain.from_iterable(ours))
+    runs = [run for words in ours for run in zip(*(words[n:] for n in range(4)), strict=False)]
+    yield at_least("words used thrice", sum(times >= 3 for times in used.values()), 1100)
+    yield at_least("share of 4-grams that are distinct", len(set(runs)) / len(runs), 0.45)
+    if real_notes:
+        texts = (path.read_text(encoding="utf-8") for path in sorted(real_notes.glob("*.txt")))
+        known = [word in used for word in chain.from_iterable(_words(texts))]
+        if not known:
+            raise SystemExit(f"{real_notes}: no .txt file with words in it")
+        yield at_least("coverage of real words", float(np.mean(known)), 0.8)
+
+
+def _words(texts: Iterable[str]) -> list[list[str]]:
+    """Each text's lower-cased words, until there are `VARIETY_WORDS` in all."""
+    kept: list[list[str]] = []
+    for text in texts:
+        if (left := VARIETY_WORDS - sum(map(len, kept))) == 0:
+            break
+        kept.append(re.findall("[a-z]+", text.lower())[:left])
+    return kept
+
+
+def codes(order_file: Path) -> Iterator[Figure]:
+    """The order file has a code in columns 7 to 13, a billable flag in 15, and a title from 78."""
+    lines = order_file.read_text(encoding="utf-8").splitlines()
+    official = {line[6:13].strip(): line[77:].strip() for line in lines if line[14:15] == "1"}
+    ours = read_toml(builtin_folder("synthetic") / NAME / "icd10.toml")
+    wrong = [code for code, title in ours.items() if official.get(code.replace(".", "")) != title]
+    yield near(f"of {len(ours)} codes, not billable or wrongly titled", len(wrong), 0, 0)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--icd10", type=Path, help="the ICD-10-CM order file")
+    parser.add_argument("--real-notes", type=Path, help="a folder of real notes as .txt files")
+    arguments = parser.parse_args()
+    figures = [*shape(list(load_generator(NAME).notes(PATIENTS, 0, "labelled")))]
+    figures += [*difficulty(), *variety(arguments.real_notes), *speed()]
+    if arguments.icd10:
+        figures += codes(arguments.icd10)
+    rows = [(f.name, f"{f.measured:.4g}", f.target, "" if f.met else "MISS") for f in figures]
+    sys.stdout.write(
+        tabulate(rows, ("figure", "measured", "target", ""), disable_numparse=True) + "\n"
+    )
+    return int(not all(figure.met for figure in figures))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
