@@ -1,9 +1,12 @@
 """Options that several commands share."""
 
+import re
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
+
+from bench.errors import BenchError
 
 DEFAULT_CACHE = Path(".bench")
 
@@ -19,3 +22,25 @@ Suite = Annotated[
     str | None, Option(metavar="NAME|FILE", help="The suite.", show_default="ophthalmology")
 ]
 Cache = Annotated[Path, Option(metavar="DIR", help="Where finished jobs are kept. Holds notes.")]
+Columns = Annotated[
+    str,
+    Option(
+        metavar="FIELD=COLUMN,...",
+        help="Your names for our fields, such as text=BODY,patient=MRN.",
+        show_default=False,
+    ),
+]
+
+
+def parse_columns(text: str) -> dict[str, str]:
+    """Our field to the user's column. An empty column says that the notes have no such field."""
+    columns: dict[str, str] = {}
+    # A comma starts a new pair only before `field=`, since a column's name may hold one.
+    for pair in filter(str.strip, re.split(r",(?=[^,=]*=|\s*$)", text)):
+        field, equals, column = (part.strip() for part in pair.partition("="))
+        if not (field and equals):
+            raise BenchError("--columns takes FIELD=COLUMN pairs, such as text=BODY,patient=MRN")
+        if field.lower() in columns:
+            raise BenchError(f"--columns names '{field}' twice")
+        columns[field.lower()] = column
+    return columns
