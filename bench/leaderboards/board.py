@@ -4,23 +4,31 @@ from typing import Literal
 
 from pydantic import Field
 
-from bench.leaderboards.results import ProtocolRecord, Record, RowRecord, SuiteRecord
+from bench.leaderboards.results import ProtocolRecord, Record, RowRecord, SuiteRecord, TaskKind
 from bench.stats.verdicts import Verdict
 
 FORMAT = 1
 SPARSE_BELOW = 30
-"""A task is sparse if one of its classes has fewer examples than this."""
+"""A task is sparse if a class, or either side of a label, has fewer examples than this."""
 
 Statistics = Literal["jackknife", "paper"]
+Limits = tuple[float, float]
 
 
 class TaskSummary(Record):
     name: str
     classes: tuple[str, ...]
     examples: tuple[int, ...]
-    """Of each class."""
+    """Tested examples of each class, or with each label."""
     patients: int
     sparse: bool
+    kind: TaskKind
+    n: int
+    """Tested examples in all."""
+    unlabelled: int
+    """How many of those have no label. Only a multi-label task has any."""
+    class_patients: tuple[int, ...]
+    """Tested patients of each class, or with each label."""
 
 
 class ClassScore(Record):
@@ -36,12 +44,38 @@ class TaskScore(Record):
     n: int
     paper_score: float
     collapsed: bool
-    """Some seed gave every example the same class."""
+    """Some seed gave every example the same class, or the same labels."""
     classes: tuple[ClassScore, ...]
     """In the task's class order, averaged over seeds."""
     confusion: tuple[tuple[int, ...], ...]
-    """Gold class by predicted class, summed over seeds."""
+    """Gold class by predicted class, summed over seeds.
+
+    A multi-label task has a line a label: true negatives, false positives, false negatives, hits.
+    """
     metrics: dict[str, float] = Field(default_factory=dict)
+
+
+class LabelScore(ClassScore):
+    auc: float | None
+    """None if no tested example has the label, or all do."""
+    auc_interval: Limits | None
+    """None also if all positives, or all negatives, are one patient's."""
+    roc: tuple[float, ...]
+    """True positive rates at `bench.stats.auc.FALSE_POSITIVE_RATES`; empty if there is no AUC."""
+
+
+class DocumentScore(TaskScore):
+    """Of a single-label or multi-label task. Every figure is a mean over seeds."""
+
+    classes: tuple[LabelScore, ...]
+    f1_micro: float
+    f1_macro: float
+    f1_weighted: float
+    f1_samples: float
+    auc_micro: float | None
+    auc_micro_interval: Limits | None
+    auc_macro: float | None
+    auc_macro_interval: Limits | None
 
 
 class Row(RowRecord):
@@ -53,7 +87,7 @@ class Row(RowRecord):
     paper_score: float | None = None
     rank: tuple[int, int] | None = None
     seed_scores: dict[int, float] = Field(default_factory=dict)
-    tasks: dict[str, TaskScore] = Field(default_factory=dict)
+    tasks: dict[str, DocumentScore | TaskScore] = Field(default_factory=dict)
 
 
 class Comparison(Record):
@@ -129,6 +163,15 @@ class Board(Record):
     @property
     def ranked(self) -> tuple[Row, ...]:
         return tuple(row for row in self.rows if row.status == "complete")
+
+    @property
+    def document_tasks(self) -> tuple[TaskSummary, ...]:
+        return tuple(task for task in self.tasks if task.kind != "span")
+
+    def document_scores(self, task: TaskSummary) -> list[tuple[Row, DocumentScore]]:
+        """Best row first."""
+        scores = ((row, row.tasks[task.name]) for row in self.ranked)
+        return [(row, of) for row, of in scores if isinstance(of, DocumentScore)]
 
     @property
     def contrasts(self) -> tuple[Comparison, ...]:

@@ -11,7 +11,7 @@ def data_mismatch(old: SuiteRecord, new: SuiteRecord) -> str | None:
     """How the examples of `old` differ from those of `new`, if they do."""
     if old.name != new.name and old.digest != new.digest:
         return f"it holds suite {old.name}, not {new.name}"
-    old_tasks, new_tasks = ({task.name: task.classes for task in s.tasks} for s in (old, new))
+    old_tasks, new_tasks = ({t.name: (t.kind, t.classes) for t in s.tasks} for s in (old, new))
     if old_tasks.keys() != new_tasks.keys():
         return f"it has another task list ({', '.join(old_tasks)})"
     if (old.digest, old.patients, old.folds, old_tasks) != (

@@ -15,14 +15,16 @@ from typing import Any
 from bench.errors import BenchError, describe
 from bench.leaderboards.archive import Archive
 from bench.leaderboards.outcomes import decode
-from bench.leaderboards.results import MetricValue, SuiteRecord
+from bench.leaderboards.results import LABEL_CLASSES, MetricValue, SuiteRecord
 
 
 def check_metrics(suite: SuiteRecord) -> None:
     """Try each metric on each task's classes, so that a bad one is found before any training."""
     for source in suite.metrics:
         for task in suite.tasks:
-            classes = list(range(len(task.classes)))
+            classes = list(
+                range(len(LABEL_CLASSES if task.kind == "multi-label" else task.classes))
+            )
             _compute(source, task.name, classes, classes)
 
 
@@ -41,10 +43,10 @@ def measure(new: Archive, stored: Archive | None) -> Archive:
         known = {(each.task, each.seed, each.name.partition(":")[0]) for each in values}
         for seed, tasks in seeds.items():
             for task, predicted in tasks.items():
-                gold = outcomes.examples[task].gold.tolist()
+                gold = outcomes.examples[task].gold.ravel().tolist()
                 for source in (s for s in sources if (task, seed, _name(s)) not in known):
                     try:
-                        found = _compute(source, task, gold, predicted.tolist())
+                        found = _compute(source, task, gold, predicted.ravel().tolist())
                     except BenchError as error:
                         # An optional metric must not cost the row that was trained for hours.
                         notices.append(str(error))

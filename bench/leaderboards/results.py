@@ -10,6 +10,8 @@ BASELINE_ARM = "baseline"
 MODES = ("frozen", "unfrozen")
 CORPUS_STAGES = ("small", "medium", "large")
 """The stages that continue a checkpoint's pretraining, by the amount of text."""
+LABEL_CLASSES = ("false", "true")
+"""The classes of each line of a multi-label task."""
 PREDICTION_COLUMNS = (
     "encoder",
     "arm",

@@ -17,11 +17,12 @@ from bench.leaderboards.board import (
     TaskScore,
     TaskSummary,
 )
+from bench.leaderboards.documents import document_score
 from bench.leaderboards.outcomes import Outcomes, Predicted
 from bench.leaderboards.results import RowRecord, TaskRecord
 from bench.stats import f1, jackknife, paper
 from bench.stats.estimate import Estimate
-from bench.stats.f1 import Counts, Floats
+from bench.stats.f1 import Counts, Floats, Integers
 from bench.stats.verdicts import holm, verdict
 
 
@@ -36,6 +37,8 @@ class Scored:
     counts: Mapping[int, Sequence[Counts]]
     """By seed, task and patient."""
     seed_scores: Mapping[int, Mapping[Statistics, float]]
+    predicted: Sequence[Sequence[Integers]]
+    """By task and seed."""
 
     @cached_property
     def all_fold_scores(self) -> Floats:
@@ -45,7 +48,7 @@ class Scored:
         return self.all_fold_scores if task is None else self.fold_scores[task]
 
     def collapsed(self, task: int) -> bool:
-        return any(np.count_nonzero(c[task].predicted.sum(0)) == 1 for c in self.counts.values())
+        return any((seed == seed[0]).all() for seed in self.predicted[task])
 
 
 def score_rows(outcomes: Outcomes) -> dict[str, Scored]:
@@ -63,7 +66,7 @@ def _score(outcomes: Outcomes, row: Predicted, members: Floats) -> Scored:
             labels = (examples.gold, predicted[task.name], len(task.classes))
             counts[seed].append(f1.count(*labels, examples.patient, suite.patients))
             by_fold = f1.count(*labels, examples.fold, suite.folds)
-            folds[seed].append(f1.fold_scores(by_fold)[by_fold.gold.any(1)])
+            folds[seed].append(f1.fold_scores(by_fold)[np.flatnonzero(np.bincount(examples.fold))])
     influences = {seed: jackknife.influence(counts[seed]) for seed in row}
     return Scored(
         influence=jackknife.average(list(influences.values())),
@@ -77,6 +80,7 @@ def _score(outcomes: Outcomes, row: Predicted, members: Floats) -> Scored:
             }
             for seed in row
         },
+        predicted=[[seed[task.name] for seed in row.values()] for task in suite.tasks],
     )
 
 
@@ -117,7 +121,9 @@ def interval(
     """A row's score with its lower and upper limit, on one task or on the mean of all."""
     if statistics == "paper":
         score = float(scored.folds(task).mean())
-        low, high = paper.bootstrap_interval(scored.folds(task))
+        # Resampling one fold's score would pass it off as certain.
+        several = len(scored.folds(task)) > 1
+        low, high = paper.bootstrap_interval(scored.folds(task)) if several else (0.0, 1.0)
     else:
         if task is None and len(scored.fold_scores) == 1:
             task = 0  # The mean of one task is that task, so it gets the same interval.
@@ -134,14 +140,20 @@ def summarise_tasks(outcomes: Outcomes) -> tuple[TaskSummary, ...]:
     summaries = []
     for task in outcomes.suite.tasks if outcomes.examples else ():
         examples = outcomes.examples[task.name]
-        sizes = np.bincount(examples.gold, minlength=len(task.classes))
+        gold = f1.indicators(examples.gold, len(task.classes))
+        sizes = gold.sum(0)
+        fewest = np.minimum(sizes, len(gold) - sizes) if task.kind == "multi-label" else sizes
         summaries.append(
             TaskSummary(
                 name=task.name,
                 classes=task.classes,
                 examples=sizes.tolist(),
                 patients=len(np.unique(examples.patient)),
-                sparse=bool(sizes.min() < SPARSE_BELOW),
+                sparse=bool(fewest.min() < SPARSE_BELOW),
+                kind=task.kind,
+                n=len(gold),
+                unlabelled=int((~gold.any(1)).sum()),
+                class_patients=tuple(len(np.unique(examples.patient[has])) for has in gold.T),
             )
         )
     return tuple(summaries)
@@ -186,7 +198,7 @@ def _task_score(
     for metric in record.metric_values:
         if metric.task == task.name:
             metrics[metric.name].append(metric.value)
-    return TaskScore(
+    found = TaskScore(
         score=score,
         low=low,
         high=high,
@@ -197,6 +209,7 @@ def _task_score(
         confusion=np.sum(matrices, axis=0).tolist(),
         metrics={k: float(np.mean(v)) for k, v in metrics.items() if len(v) == len(seeds)},
     )
+    return found if task.kind == "span" else document_score(found, outcomes, task, record.name)
 
 
 def _class_scores(counts: Counts) -> list[Floats]:

@@ -20,6 +20,7 @@ class Estimate:
     error: float
     """The standard error."""
     df: float
+    """Infinite for a normal error."""
 
     def reach(self, level: float) -> float:
         """The distance from the value to its one-sided limit at `level`."""
@@ -50,7 +51,7 @@ class Estimate:
 
 def from_variance(value: float, variance: float, df: float) -> Estimate:
     error = math.sqrt(variance)
-    if not all(map(math.isfinite, (value, error, df))):
+    if not (math.isfinite(value) and math.isfinite(error) and df > 0):
         raise ValueError("an estimate must be finite")
     return Estimate(
         value if abs(value) > _ROUNDING else 0.0, error if error > _ROUNDING else 0.0, df

@@ -1,4 +1,7 @@
-"""F1 from counts: pooled over a task's examples, and by the first paper's rule for one fold."""
+"""F1 from counts: pooled over a task's examples, and by the first paper's rule for one fold.
+
+Gold and predicted values are class numbers, or for a multi-label task (examples, labels) of 0 or 1.
+"""
 
 from dataclasses import dataclass
 from typing import Any
@@ -8,6 +11,7 @@ from numpy.typing import NDArray
 
 Integers = NDArray[np.integer[Any]]
 Floats = NDArray[np.float64]
+Booleans = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
@@ -22,12 +26,15 @@ class Counts:
 def count(
     gold: Integers, predicted: Integers, classes: int, group: Integers, groups: int
 ) -> Counts:
-    """Count class numbers for each of `groups` patients or folds."""
+    """Count each class, or each label's positives, for each of `groups` patients or folds."""
     first_cell = group.astype(np.int64) * classes
 
     def tally(cells: Integers) -> Integers:
         return np.bincount(cells, minlength=groups * classes).reshape(groups, classes)
 
+    if gold.ndim == 2:
+        cells = first_cell[:, None] + np.arange(classes)
+        return Counts(*(tally(cells[marks > 0]) for marks in (gold & predicted, gold, predicted)))
     gold_cells = first_cell + gold
     return Counts(
         tally(gold_cells[gold == predicted]), tally(gold_cells), tally(first_cell + predicted)
@@ -64,7 +71,30 @@ def fold_macro_f1(gold: Integers, predicted: Integers, classes: int) -> float:
     return float(ratio(2 * correct, seen, empty=1.0).mean())
 
 
+def indicators(values: Integers, classes: int) -> Booleans:
+    """(examples, classes): whether each example has each class or label."""
+    return values > 0 if values.ndim == 2 else np.equal.outer(values, np.arange(classes))
+
+
+def averages(gold: Booleans, predicted: Booleans) -> tuple[float, float, float, float]:
+    """Micro, macro, support-weighted and per-sample F1, from `indicators` with some positive.
+
+    As in scikit-learn, an example with no label scores 0 in the last, whatever was predicted.
+    """
+    twice, seen, support = 2 * (gold & predicted), gold.astype(np.int64) + predicted, gold.sum(0)
+    by_label = ratio(twice.sum(0), seen.sum(0))
+    return (
+        float(twice.sum() / seen.sum()),
+        float(by_label[support > 0].mean()),
+        float(np.average(by_label, weights=support)),
+        float(ratio(twice.sum(1), seen.sum(1)).mean()),
+    )
+
+
 def confusion(gold: Integers, predicted: Integers, classes: int) -> Integers:
-    """Counts of (gold class, predicted class)."""
+    """Counts of (gold class, predicted class), or for each label its 2 by 2 of those in a line."""
+    if gold.ndim == 2:
+        pairs = zip(gold.T, predicted.T, strict=True)
+        return np.array([confusion(*label, 2).ravel() for label in pairs])
     cells = gold.astype(np.int64) * classes + predicted
     return np.bincount(cells, minlength=classes * classes).reshape(classes, classes)

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 
 from bench.digests import derive_seed
 from bench.leaderboards.results import (
@@ -19,6 +20,7 @@ from bench.leaderboards.results import (
 )
 
 TASKS = {"negation": {"no": 500, "yes": 300}, "side": {"OD": 200, "OS": 150, "OU": 12}}
+LABELS = {"opacity": 90, "edema": 40, "mass": 12}
 SEQUENCES = {"small": 256, "medium": 2048, "large": 16384, "scratch": 16384, "learned": 16384}
 SETTINGS = {"frozen": {"rates": (1e-4, 1e-3)}, "pretraining": {"max_steps": 512}}
 ARMS = [f"{stage}-{mode}" for stage in ("zero", *SEQUENCES) for mode in ("frozen", "unfrozen")]
@@ -47,6 +49,50 @@ def results(accuracies, *, tasks=TASKS, patients=120, folds=5, seeds=(0,), **sui
         pd.concat(frames, ignore_index=True)
         if frames
         else pd.DataFrame(columns=PREDICTION_COLUMNS),
+    )
+
+
+def documents(skills, *, labels=LABELS, reports=300, patients=200, folds=5, seeds=(0,), **suite):
+    """A multi-label task `findings`. A skill is how far positives stand out, in deviations."""
+    random = np.random.default_rng(0)
+    gold = np.stack([random.permutation(reports) < size for size in labels.values()], axis=1)
+    patient = np.arange(reports) % patients
+    rows, frames = [], []
+    for name, skill in skills.items():
+        complete = not isinstance(skill, str)
+        row = _record(name, "complete" if complete else skill, seeds)
+        rows.append(row.model_copy(update={"documents_cut": 7 if row.mode else None}))
+        for seed in seeds if complete else ():
+            noise = np.random.default_rng(derive_seed(name, seed)).normal(size=gold.shape)
+            # Rounded, so that there are ties. No skill is a constant, like the majority baseline.
+            p = expit(skill * (noise + skill * (gold - 0.5)) - 1).round(2).ravel()
+            lines = {"encoder": row.encoder, "arm": row.arm, "task": "findings", "seed": seed}
+            lines |= {
+                "fold": patient.repeat(len(labels)) % folds,
+                "patient": patient.repeat(len(labels)),
+                "example": np.arange(reports).repeat(len(labels)),
+                "label": list(labels) * reports,
+                "gold": np.where(gold.ravel(), "true", "false"),
+                "predicted": np.where(p > 0.5, "true", "false"),
+                "probabilities": list(np.stack([1 - p, p], axis=1).astype(np.float32)),
+            }
+            frames.append(pd.DataFrame(lines))
+    sizes = np.array([*labels.values(), reports])
+    splits = {"train": 3 * sizes + 3, "selection": sizes + 1, "test": sizes} if folds == 1 else {}
+    task = TaskRecord(
+        name="findings",
+        classes=tuple(labels),
+        kind="multi-label",
+        split_counts={split: counts.tolist() for split, counts in splits.items()},
+    )
+    empty = results(
+        {}, tasks={}, patients=patients * (5 if folds == 1 else 1), folds=folds, **suite
+    )
+    return replace(
+        empty,
+        suite=empty.suite.model_copy(update={"tasks": (task,)}),
+        rows=tuple(rows),
+        predictions=pd.concat(frames, ignore_index=True) if frames else empty.predictions,
     )
 
 

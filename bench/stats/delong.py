@@ -1,0 +1,35 @@
+"""DeLong's variance of the area under a ROC curve, in n log n time.
+
+The AUC is the share of (positive, negative) pairs that the scores put in the right order, with a
+tie counting half. One sort gives each example's part in that, so no pair is ever visited.
+"""
+
+import math
+
+import numpy as np
+
+from bench.stats.estimate import Estimate, from_variance
+from bench.stats.f1 import Booleans, Floats, Integers
+
+
+def ordered_pairs(gold: Booleans, scores: Floats | Integers) -> Floats:
+    """For each example, how many of its pairs with the other class are in the right order."""
+    _, level = np.unique(scores, return_inverse=True)
+    positives, negatives = np.bincount(level, gold), np.bincount(level, ~gold)
+    below = negatives.cumsum() - negatives / 2
+    above = positives.sum() - positives.cumsum() + positives / 2
+    return np.where(gold, below[level], above[level])
+
+
+def placements(gold: Booleans, scores: Floats) -> Floats:
+    """The same as shares. Their mean over either class is the AUC."""
+    return ordered_pairs(gold, scores) / np.where(gold, (~gold).sum(), gold.sum())
+
+
+def estimate(gold: Booleans, placed: Floats) -> Estimate:
+    """An AUC from `placements`, or the paired gap of two systems from the difference of theirs.
+
+    Examples must be independent, with two or more in each class.
+    """
+    variance = sum(placed[side].var(ddof=1) / side.sum() for side in (gold, ~gold))
+    return from_variance(float(placed[gold].mean()), float(variance), math.inf)
