@@ -1,0 +1,1 @@
+"""Find candidate mentions of concepts in raw notes."""

@@ -1,0 +1,116 @@
+"""Candidate spans from free text and ICD-10 codes (Harrigian et al., Appendix B.3)."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from bench.definitions import builtin_folder, locate, read_definition
+from bench.errors import raise_problems, suggestion
+from bench.notes.note import Span
+from bench.notes.ontology import Ontology
+from bench.phenotyping.extraction.codes import find_codes, free_text, index_codes
+from bench.phenotyping.extraction.patterns import Pattern, PatternFile, spellings
+from bench.phenotyping.extraction.phrases import IGNORED, find_phrases, index_phrases
+from bench.tasks.definition import SuiteDefinition
+
+BUILT_IN = tuple(sorted((Path(__file__).parent / "ophthalmology").glob("*.toml")))
+
+
+@dataclass(frozen=True)
+class Matches:
+    """All that one text matched, before codes give way to free text."""
+
+    in_text: tuple[Span, ...]
+    in_codes: tuple[Span, ...]
+    origins: frozenset[str]
+    """The patterns that matched."""
+
+    @property
+    def spans(self) -> tuple[Span, ...]:
+        written = {span.concept for span in self.in_text}
+        codes = (span for span in self.in_codes if span.concept not in written)
+        return _in_order([*self.in_text, *codes])
+
+
+class Extractor:
+    def __init__(self, patterns: Sequence[tuple[str, Pattern]], added: Sequence[str] = ()) -> None:
+        """`patterns` come with their origins, of which `added` are the user's own."""
+        self.added = tuple(added)
+        self.concepts = frozenset(pattern.concept for _, pattern in patterns) - {IGNORED}
+        self._phrases = index_phrases(patterns)
+        self._codes = index_codes(patterns)
+
+    def spans(self, text: str) -> tuple[Span, ...]:
+        """The candidates in a note, in order and without attributes."""
+        return self.matches(text).spans
+
+    def matches(self, text: str) -> Matches:
+        phrases = list(find_phrases(text, free_text(text), self._phrases))
+        codes = list(find_codes(text, self._codes))
+        return Matches(
+            in_text=_in_order(span for span, _ in phrases if span.concept != IGNORED),
+            in_codes=_in_order(span for span, _ in codes),
+            origins=frozenset(origin for _, origin in phrases + codes),
+        )
+
+
+def load_extractor(extra: Sequence[Path] = (), ontology: Ontology | None = None) -> Extractor:
+    """The built-in patterns and those of the `extra` files, which must pass their own examples.
+
+    With another `ontology`, built-in patterns serve only the concepts that it shares by id and name.
+    """
+    eyes = read_definition(builtin_folder("tasks") / "ophthalmology.toml", SuiteDefinition).concepts
+    known = ontology or eyes
+    shared = {key for key in eyes if key in known and known[key].name == eyes[key].name}
+    built_in = [
+        (origin, pattern)
+        for path in (BUILT_IN if shared else ())
+        for origin, pattern in read_patterns(path)
+        if pattern.concept in shared or pattern.concept == IGNORED
+    ]
+    added = [entry for path in extra for entry in read_patterns(path)]
+    raise_problems(
+        [
+            f"{origin}: no concept is named '{p.concept}'. {suggestion(p.concept, known)}"
+            for origin, p in added
+            if p.concept not in known and p.concept != IGNORED
+        ]
+    )
+    extractor = Extractor([*built_in, *added], [origin for origin, _ in added])
+    raise_problems([problem for entry in added for problem in failed_examples(extractor, *entry)])
+    return extractor
+
+
+def read_patterns(path: Path) -> list[tuple[str, Pattern]]:
+    """A file's patterns, each with its file and line."""
+    file = read_definition(path, PatternFile)
+    found = [(locate(path, ["pattern", i]), pattern) for i, pattern in enumerate(file.patterns)]
+    if file.ignore:
+        ignored = Pattern.model_construct(concept=IGNORED, phrases=file.ignore)
+        found.append((locate(path, ["ignore"]), ignored))
+    return found
+
+
+def failed_examples(extractor: Extractor, origin: str, pattern: Pattern) -> Iterator[str]:
+    """Examples go by number, since they may have been pasted from a note."""
+    if not pattern.only:
+        for number, phrase in enumerate(pattern.phrases, 1):
+            if any(origin not in extractor.matches(s).origins for s in spellings(phrase)):
+                yield f"{origin}: phrase {number} is hidden by an 'ignore' or an 'unless'"
+    for number, example in enumerate(pattern.finds, 1):
+        if origin not in extractor.matches(example).origins:
+            yield f"{origin}: example {number} of 'finds' is not found by this pattern"
+    for number, example in enumerate(pattern.skips, 1):
+        if any(span.concept == pattern.concept for span in extractor.spans(example)):
+            yield f"{origin}: example {number} of 'skips' is taken as {pattern.concept}"
+
+
+def _in_order(spans: Iterable[Span]) -> tuple[Span, ...]:
+    """Sorted, and without a span that repeats or lies within another of its concept."""
+    kept: list[Span] = []
+    reach: dict[str, int] = {}
+    for span in sorted(spans, key=lambda span: (span.start, -span.end)):
+        if span.end > reach.get(span.concept, 0):
+            reach[span.concept] = span.end
+            kept.append(span)
+    return tuple(sorted(kept, key=lambda span: (span.start, span.end, span.concept)))
