@@ -1,4 +1,4 @@
-"""The planned contrasts: which pairs of rows bear on the first paper's questions.
+"""The planned contrasts: which pairs of rows bear on the two papers' questions.
 
 They follow from which rows exist and never from their scores, which is what lets them be corrected
 as a family of their own.
@@ -8,9 +8,26 @@ from collections.abc import Sequence
 from itertools import product
 from typing import Literal
 
-from bench.leaderboards.results import BASELINE_ARM, CORPUS_STAGES, MODES, RowRecord
+from bench.leaderboards.results import (
+    BAG_OF_WORDS,
+    BASELINE_ARM,
+    CORPUS_STAGES,
+    LSTM,
+    MODES,
+    RowRecord,
+)
 
-Topic = Literal["domain", "tuning", "continued", "text", "scratch", "vocabulary"]
+Topic = Literal[
+    "domain",
+    "tuning",
+    "continued",
+    "text",
+    "scratch",
+    "vocabulary",
+    "random",
+    "bag-of-words",
+    "lstm",
+]
 Pair = tuple[str, str]
 
 SPECIALISED = ("clinical", "biomedical")
@@ -18,7 +35,7 @@ SPECIALISED = ("clinical", "biomedical")
 
 def plan(rows: Sequence[RowRecord]) -> dict[Topic, list[Pair]]:
     complete = [row for row in rows if row.status == "complete" and row.arm != BASELINE_ARM]
-    names = {row.name for row in complete}
+    names = {row.name for row in rows if row.status == "complete"}
     domains = dict(sorted((row.encoder, row.domain) for row in complete))
 
     def present(pairs: Sequence[Pair]) -> list[Pair]:
@@ -32,6 +49,11 @@ def plan(rows: Sequence[RowRecord]) -> dict[Topic, list[Pair]]:
     def within_encoders(*stages: Pair) -> list[Pair]:
         cases = product(domains, MODES, stages)
         return present([(f"{e}:{a}-{mode}", f"{e}:{b}-{mode}") for e, mode, (a, b) in cases])
+
+    def against(baseline: str) -> list[Pair]:
+        """Each checkpoint fine-tuned, as in the second paper, or frozen if that is all there is."""
+        found = (present([(f"{e}:zero-{mode}", baseline) for mode in MODES]) for e in domains)
+        return [pairs[-1] for pairs in found if pairs]
 
     specialised = [encoder for encoder in domains if domains[encoder] in SPECIALISED]
     general = [encoder for encoder in domains if domains[encoder] == "general"]
@@ -54,4 +76,7 @@ def plan(rows: Sequence[RowRecord]) -> dict[Topic, list[Pair]]:
         "text": within_encoders(*((s, "zero") for s in CORPUS_STAGES), ("large", "medium")),
         "scratch": within_encoders(("scratch", "large"), ("learned", "large")),
         "vocabulary": within_encoders(("learned", "scratch")),
+        "random": within_encoders(("zero", "random")),
+        "bag-of-words": against(BAG_OF_WORDS),
+        "lstm": against(LSTM),
     }

@@ -9,7 +9,7 @@ from bench.leaderboards.board import Board
 from bench.leaderboards.results import CORPUS_STAGES
 
 _FORMATS = ("svg", "png")
-_NAMES = ("pretraining-size", "loss-curves", "contrasts")
+_NAMES = ("pretraining-size", "loss-curves", "contrasts", "roc-curves", "label-histogram")
 FILES = tuple(f"figures/{name}.{suffix}" for name in _NAMES for suffix in _FORMATS)
 
 
@@ -19,6 +19,8 @@ def names(board: Board) -> list[str]:
         any(row.stage in CORPUS_STAGES and row.pretraining.sequences for row in board.ranked),
         any(row.pretraining.curve for row in board.ranked),
         bool(board.contrasts),
+        any(0 < size < task.n for task in board.document_tasks for size in task.examples),
+        bool(board.document_tasks),
     )
     return [name for name, has_rows in zip(_NAMES, possible, strict=True) if has_rows]
 
@@ -35,11 +37,17 @@ def write_missing(folder: Path, board: Board) -> None:
 def _draw(name: str, board: Board) -> list[bytes]:
     import matplotlib.style
 
-    from bench.leaderboards import plots
+    from bench.leaderboards import label_plots, plots, sheets
 
-    plot = dict(zip(_NAMES, (plots.pretraining_size, plots.loss_curves, plots.forest), strict=True))
+    plot = {
+        "pretraining-size": plots.pretraining_size,
+        "loss-curves": plots.loss_curves,
+        "contrasts": plots.forest,
+        "roc-curves": label_plots.roc_curves,
+        "label-histogram": label_plots.histogram,
+    }
     images = []
-    with matplotlib.style.context(["default", plots.STYLE]), warnings.catch_warnings():
+    with matplotlib.style.context(["default", sheets.STYLE]), warnings.catch_warnings():
         # A name in a script that the font lacks is still right in the SVG, which keeps it as text.
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         figure = plot[name](board)

@@ -1,9 +1,9 @@
-"""tables.tex: the paper's tables, for a document that loads booktabs and graphicx."""
+"""tables.tex: the papers' tables, for a document that loads booktabs and graphicx."""
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from bench.leaderboards import tables
+from bench.leaderboards import label_tables, tables
 from bench.leaderboards.board import Board
 from bench.leaderboards.escaping import latex
 from bench.leaderboards.tables import Table
@@ -12,19 +12,20 @@ _SHRINK_TO_FIT = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!
 
 
 def paper_tables(board: Board) -> str:
-    blocks = ["\n".join(_table(table)) for table in tables.paper_tables(board)]
+    found = [*label_tables.paper_tables(board), *tables.paper_tables(board)]
+    blocks = ["\n".join(_table(table)) for table in found]
     return "\n\n".join([r"% Needs \usepackage{booktabs,graphicx}.", *blocks]) + "\n"
 
 
 def _table(table: Table) -> Iterator[str]:
-    yield f"% Laid out as {table.title} of Harrigian et al. (2023)."
+    yield f"% Laid out as {table.title} of {table.source}."
     yield from (r"\begin{table*}", r"\centering", _SHRINK_TO_FIT)
     alignment = "l" * table.labels + "c" * (len(table.header) - table.labels)
     yield from (rf"\begin{{tabular}}{{{alignment}}}", r"\toprule")
     yield from _header(table.header)
     yield r"\midrule"
-    for number, line in enumerate(table.body, start=1):
-        if table.average and number == len(table.body):
+    for number, line in enumerate(table.body):
+        if number == len(table.body) - table.averages:
             yield r"\midrule"
         yield " & ".join(map(latex, line)) + r" \\"
     yield from (r"\bottomrule", r"\end{tabular}}")

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from tabulate import tabulate
 
-from bench.leaderboards import tables, wording
-from bench.leaderboards.board import Board, Finding, Row
+from bench.leaderboards import label_tables, labels, tables, wording
+from bench.leaderboards.board import Board, Finding, Row, TaskSummary
 from bench.leaderboards.escaping import code_block, markdown, one_line
 from bench.leaderboards.wording import number
 
@@ -27,7 +27,9 @@ def plain_table(header: Sequence[str], body: Iterable[Sequence[str]]) -> str:
 def summary(board: Board) -> str:
     """The ranking, as plain text."""
     top = [one_line(line) for line in (*board.notices, wording.title(board))]
-    return "\n".join([*top, "", plain_table(_RANKING, map(_ranking_line, board.rows))])
+    blocks = ["\n".join(top), plain_table(_RANKING, map(_ranking_line, board.rows))]
+    blocks += [plain_table(*_averages(board, task)) for task in board.document_tasks]
+    return "\n\n".join(blocks)
 
 
 def document(board: Board) -> str:
@@ -35,10 +37,11 @@ def document(board: Board) -> str:
 
 
 def paper_tables(board: Board) -> str:
-    blocks = [*_top(board), "Numbered and laid out as in Harrigian et al. (2023)."]
-    for each in tables.paper_tables(board):
+    blocks = [*_top(board), "This board's results, numbered and laid out as in the papers."]
+    for each in (*label_tables.paper_tables(board), *tables.paper_tables(board)):
         header = [", ".join(headings) for headings in each.header]
-        blocks += [f"## {each.title}", table(header, each.body), markdown(each.caption)]
+        blocks.append(f"## {each.title}, after {each.source}")
+        blocks += [table(header, each.body), markdown(each.caption)]
     return "\n\n".join(blocks) + "\n"
 
 
@@ -60,6 +63,14 @@ def _ranking_line(row: Row) -> list[str]:
     ]
 
 
+def _averages(board: Board, task: TaskSummary) -> tuple[list[str], list[list[str]]]:
+    header = [task.name, *(f"{name} F1" for name in labels.F1_AVERAGES.values())]
+    return [*header, "Micro AUC", "Macro AUC"], [
+        [row.name, *(number(getattr(of, name)) for name in labels.AVERAGES)]
+        for row, of in board.document_scores(task)
+    ]
+
+
 def bullets(lines: Iterable[str]) -> Iterator[str]:
     if text := "\n".join(f"- {markdown(line)}" for line in lines):
         yield text
@@ -78,6 +89,11 @@ def _blocks(board: Board) -> Iterator[str]:
     if board.ranked:
         yield "## Scores by task"
         yield from _tasks(board)
+    for task in board.document_tasks:
+        yield f"## Averages over the labels of {markdown(task.name)}"
+        yield table(*_averages(board, task))
+        notes = [*labels.f1_notes(task), *labels.cut_notes(board.ranked)]
+        yield markdown(" ".join([*notes, "Each label's scores are in tables.md."]))
     if board.suite.credit:
         yield f"Data: {markdown(board.suite.credit)}"
 

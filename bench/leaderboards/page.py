@@ -12,8 +12,9 @@ from importlib.resources import files
 
 import jinja2
 
-from bench.leaderboards import wording
-from bench.leaderboards.board import Board, Row
+from bench.leaderboards import labels, wording
+from bench.leaderboards.board import SPARSE_BELOW, Board, Row
+from bench.stats.auc import FALSE_POSITIVE_RATES
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,12 @@ def _chosen(row: Row) -> list[tuple[str, int]]:
     return Counter(filter(None, labels)).most_common()
 
 
+def _points(roc: Iterable[float]) -> str:
+    """A ROC curve in a square of 100, whose y runs downwards."""
+    corners = [(0.0, 0.0), *zip(FALSE_POSITIVE_RATES, roc, strict=True)]
+    return " ".join(f"{100 * x:.1f},{100 * (1 - y):.1f}" for x, y in corners)
+
+
 def _asset(name: str) -> str:
     return (files(__package__) / "templates" / name).read_text(encoding="utf-8")
 
@@ -53,8 +60,8 @@ def _template() -> jinja2.Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"number": wording.number, "chosen": _chosen}
-    environment.globals["wording"] = wording
+    environment.filters |= {"number": wording.number, "chosen": _chosen, "points": _points}
+    environment.globals |= {"wording": wording, "labels": labels, "sparse_below": SPARSE_BELOW}
     return environment.get_template("page.html")
 
 

@@ -1,12 +1,7 @@
-"""Score against pretraining size, loss curves, and the forest plot of planned contrasts.
-
-Margins are set in inches by hand: Matplotlib's layout engines take seconds on a large board.
-"""
+"""Score against pretraining size, loss curves, and the forest plot of planned contrasts."""
 
 import math
-import textwrap
 from collections.abc import Sequence
-from typing import Any
 
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
@@ -17,38 +12,36 @@ from matplotlib.ticker import MaxNLocator
 from bench.leaderboards import wording
 from bench.leaderboards.board import Board, Comparison, Row
 from bench.leaderboards.escaping import one_line
-from bench.leaderboards.results import CORPUS_STAGES, MODES
+from bench.leaderboards.results import BASELINE_ARM, CORPUS_STAGES, MODES
+from bench.leaderboards.sheets import (
+    BLUE,
+    GREEN,
+    GREY,
+    PURPLE,
+    SKY,
+    VERMILION,
+    WASH,
+    WIDTH,
+    first_of,
+    sheet,
+)
 
-STYLE: dict[str, Any] = {
-    "font.size": 10,
-    "axes.titlesize": 10,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "legend.frameon": False,
-    "savefig.dpi": 150,
-    "svg.fonttype": "none",
-    "svg.hashsalt": "bench",
-    "text.parse_math": False,  # or $ in a name would start a formula
-}
-_WIDTH = 6.5
 # Beyond these a figure no longer fits a page. It then says how much it leaves out.
 _MOST_PANELS, _MOST_CONTRASTS = 6, 16
 
-# Okabe and Ito's palette. Markers differ too, for print in grey.
-_BLUE, _VERMILION, _GREEN, _GREY = "#0072B2", "#D55E00", "#009E73", "#666666"
-_MODES = {"frozen": (_BLUE, "s"), "unfrozen": (_VERMILION, "o")}
+_MODES = {"frozen": (BLUE, "s"), "unfrozen": (VERMILION, "o")}
 _STAGES = {
-    "small": ("#56B4E9", "v"),
-    "medium": (_GREEN, "s"),
-    "large": (_BLUE, "o"),
-    "scratch": (_VERMILION, "^"),
-    "learned": ("#CC79A7", "D"),
+    "small": (SKY, "v"),
+    "medium": (GREEN, "s"),
+    "large": (BLUE, "o"),
+    "scratch": (VERMILION, "^"),
+    "learned": (PURPLE, "D"),
 }
 _VERDICTS = {
-    "better": (_BLUE, ">"),
-    "worse": (_VERMILION, "<"),
-    "equivalent": (_GREEN, "s"),
-    "inconclusive": (_GREY, "o"),
+    "better": (BLUE, ">"),
+    "worse": (VERMILION, "<"),
+    "equivalent": (GREEN, "s"),
+    "inconclusive": (GREY, "o"),
 }
 
 
@@ -103,15 +96,15 @@ def forest(board: Board) -> Figure:
     lines: list[str | Comparison] = []
     for finding in (f for question in board.questions for f in question.findings if f.comparisons):
         shown = finding.comparisons[:_MOST_CONTRASTS]
-        lines += [finding.topic + _of(len(shown), len(finding.comparisons)), *shown]
+        lines += [finding.topic + first_of(len(shown), len(finding.comparisons)), *shown]
     keys = [_key(verdict, *style) for verdict, style in _VERDICTS.items()]
     height = 0.21 * len(lines)
-    figure = _sheet(board, "Planned contrasts, with Holm-corrected verdicts", keys, height + 0.8)
+    figure = sheet(board, "Planned contrasts, with Holm-corrected verdicts", keys, height + 0.8)
     axes = figure.add_axes(
         (0.6, 0.7 / figure.get_figheight(), 0.37, height / figure.get_figheight())
     )
-    axes.axvspan(-board.margin, board.margin, color="#E6EAEE", linewidth=0)
-    axes.axvline(0, color=_GREY, linewidth=0.8)
+    axes.axvspan(-board.margin, board.margin, color=WASH, linewidth=0)
+    axes.axvline(0, color=GREY, linewidth=0.8)
     beside = axes.get_yaxis_transform()
     for y, line in enumerate(lines):
         if isinstance(line, str):
@@ -135,7 +128,7 @@ def forest(board: Board) -> Figure:
         f"Difference, with uncorrected\n95% interval (band: ±{wording.number(board.margin)})"
     )
     axes.xaxis.set_major_locator(MaxNLocator(4))
-    axes.grid(axis="x", color="#E6EAEE")
+    axes.grid(axis="x", color=WASH)
     axes.set_axisbelow(True)
     axes.spines["left"].set_visible(False)
     return figure
@@ -144,6 +137,8 @@ def forest(board: Board) -> Figure:
 def _contrast_label(comparison: Comparison) -> str:
     """What the two rows share, then what differs."""
     (a, _, a_arm), (b, _, b_arm) = (name.rpartition(":") for name in (comparison.a, comparison.b))
+    if a_arm != b_arm == BASELINE_ARM:
+        return one_line(f"{a}, {a_arm} vs {b}")
     if a != b:
         return one_line(f"{a} vs {b}, {a_arm}")
     (a_stage, a_mode), (b_stage, b_mode) = a_arm.split("-"), b_arm.split("-")
@@ -152,56 +147,30 @@ def _contrast_label(comparison: Comparison) -> str:
     return one_line(f"{a}, {a_mode}: {a_stage} vs {b_stage}")
 
 
-def _of(shown: int, total: int) -> str:
-    return f" (first {shown} of {total})" if shown < total else ""
-
-
 def _key(label: str, colour: str, marker: str) -> Artist:
     return Line2D([], [], color=colour, marker=marker, label=label)
-
-
-def _sheet(board: Board, title: str, keys: Sequence[Artist], height: float) -> Figure:
-    """A figure with `height` inches free below its title and legend."""
-    # A figure travels alone, so it must say by itself what its numbers are.
-    about = [wording.title(board), *(notice.partition(":")[0] for notice in board.notices)]
-    lines = textwrap.wrap(one_line(". ".join(about) + "."), 90)
-    figure = Figure(figsize=(_WIDTH, height + 0.65 + 0.16 * len(lines)))
-    inches, top = figure.dpi_scale_trans, figure.get_figheight()
-    figure.text(0.1, top - 0.1, title, transform=inches, va="top", weight="bold", size=11)
-    figure.text(0.1, top - 0.33, "\n".join(lines), transform=inches, va="top", color=_GREY, size=9)
-    figure.legend(
-        handles=keys,
-        ncols=len(keys),
-        loc="lower left",
-        bbox_to_anchor=(0.1, height + 0.05),
-        bbox_transform=inches,
-        borderpad=0,
-        borderaxespad=0,
-        columnspacing=1.2,
-    )
-    return figure
 
 
 def _panels(
     board: Board, title: str, encoders: Sequence[str], keys: Sequence[Artist]
 ) -> tuple[Figure, list[Axes]]:
     """A panel for each encoder, two abreast."""
-    title += _of(_MOST_PANELS, len(encoders))
+    title += first_of(_MOST_PANELS, len(encoders))
     encoders = encoders[:_MOST_PANELS]
     columns = min(2, len(encoders))
     lines = math.ceil(len(encoders) / columns)
-    width, height = (_WIDTH - 0.3) / columns, 3.6 if columns == 1 else 2.8
-    figure = _sheet(board, title, keys, lines * height)
+    width, height = (WIDTH - 0.3) / columns, 3.6 if columns == 1 else 2.8
+    figure = sheet(board, title, keys, lines * height)
     total, panels = figure.get_figheight(), []
     for index, encoder in enumerate(encoders):
         line, column = divmod(index, columns)
         left, bottom = 0.75 + column * width, (lines - 1 - line) * height + 0.7
-        box = (left / _WIDTH, bottom / total, (width - 0.65) / _WIDTH, (height - 1.05) / total)
+        box = (left / WIDTH, bottom / total, (width - 0.65) / WIDTH, (height - 1.05) / total)
         panel = figure.add_axes(box)
         size = min(10, 140 * (width - 0.65) / len(encoder))
         panel.set_title(one_line(encoder), loc="left", y=1, size=size)
         panel.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
-        panel.grid(axis="y", color="#E6EAEE")
+        panel.grid(axis="y", color=WASH)
         panel.set_axisbelow(True)
         panels.append(panel)
     return figure, panels

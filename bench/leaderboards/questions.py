@@ -1,4 +1,4 @@
-"""The first paper's four questions, answered in sentences from the planned contrasts."""
+"""The two papers' questions, answered in sentences from the planned contrasts."""
 
 import shlex
 from collections import Counter, defaultdict
@@ -27,6 +27,11 @@ _QUESTIONS: dict[str, dict[Topic, str]] = {
         "vocabulary": "A learned vocabulary against the checkpoint's",
     },
 }
+_RANDOM: dict[Topic, str] = {"random": "The checkpoint against random weights"}
+_BASELINES: dict[Topic, str] = {
+    "bag-of-words": "The checkpoint against logistic regression on words",
+    "lstm": "The checkpoint against the LSTM",
+}
 _ARMS_NEEDED: dict[Topic, tuple[str, ...]] = {
     "domain": ("zero",),
     "tuning": ("zero",),
@@ -34,6 +39,9 @@ _ARMS_NEEDED: dict[Topic, tuple[str, ...]] = {
     "text": ("zero", *CORPUS_STAGES),
     "scratch": ("large", "scratch", "learned"),
     "vocabulary": ("scratch", "learned"),
+    "random": ("zero", "random"),
+    "bag-of-words": ("zero",),
+    "lstm": ("zero",),
 }
 # The first paper's pair, which are alike in all but their pretraining text.
 _CLINICAL, _GENERAL = "bio-clinicalbert", "bert-base-cased"
@@ -59,9 +67,15 @@ def answer(
             command=command,
         )
 
+    asked = _QUESTIONS
+    if any(task.kind != "span" for task in archive.suite.tasks):
+        title = "Does pretraining beat random weights, bag-of-words and the LSTM?"
+        asked = {title: _RANDOM | _BASELINES} | asked
+    elif any(row.stage == "random" for row in archive.rows.values()):
+        asked = asked | {"Does pretraining beat random weights?": _RANDOM}
     return tuple(
         Question(title=title, findings=tuple(finding(*part) for part in parts.items()))
-        for title, parts in _QUESTIONS.items()
+        for title, parts in asked.items()
     )
 
 
@@ -152,6 +166,7 @@ def _command(archive: Archive, topic: Topic, *, answered: bool) -> str | None:
     if (answered and done >= set(stages)) or (rows and not able):
         return None
     words = _words(archive, able[0] if able else None)
+    needs_corpus = bool(set(stages) - {"zero", "random"})
     if topic == "domain":
         domains = {row.domain for row in rows if row.status == "complete" and row.stage == "zero"}
         has_clinical, has_general = bool(domains & set(SPECIALISED)), "general" in domains
@@ -159,7 +174,9 @@ def _command(archive: Archive, topic: Topic, *, answered: bool) -> str | None:
         wanted = [_GENERAL] if has_clinical and not has_general else [_CLINICAL, _GENERAL]
         words = _without(words, "--encoder")
         words += [word for encoder in wanted for word in ("--encoder", encoder)]
-    elif not archive.suite.synthetic and stages != ("zero",) and "--corpus" not in words:
+    elif topic in _BASELINES:
+        words = [*_without(words, "--baselines"), "--baselines", topic]
+    elif needs_corpus and not archive.suite.synthetic and "--corpus" not in words:
         words += [] if archive.suite.corpus_digest else ["--corpus", "CORPUS"]
     return shlex.join([*_without(words, "--arms"), "--arms", ",".join(stages)])
 

@@ -7,6 +7,7 @@ import pandas as pd
 from pydantic import BaseModel, ConfigDict
 
 BASELINE_ARM = "baseline"
+BAG_OF_WORDS, LSTM = TRAINED_BASELINES = ("bag-of-words:baseline", "lstm:baseline")
 MODES = ("frozen", "unfrozen")
 CORPUS_STAGES = ("small", "medium", "large")
 """The stages that continue a checkpoint's pretraining, by the amount of text."""

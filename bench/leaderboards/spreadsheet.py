@@ -5,11 +5,12 @@ import io
 
 from bench.leaderboards.board import Board, Row
 from bench.leaderboards.escaping import cell
+from bench.leaderboards.labels import AVERAGES
 
 _COLUMNS = (
     *("encoder", "arm", "domain", "status", "score", "low", "high", "paper_score"),
     *("rank_best", "rank_worst", "seeds", "seconds", "suite", "protocol", "synthetic"),
-    "statistics",
+    *("statistics", "documents_cut"),
 )
 _PER_TASK = ("score", "low", "high")
 
@@ -19,6 +20,7 @@ def document(board: Board) -> str:
         (task, name) for row in board.rows for task, of in row.tasks.items() for name in of.metrics
     )
     columns = [(task.name, name) for task in board.suite.tasks for name in _PER_TASK]
+    columns += [(t.name, name) for t in board.suite.tasks if t.kind != "span" for name in AVERAGES]
     columns += further
     lines: list[list[object]] = [[*_COLUMNS, *(f"{task}:{name}" for task, name in columns)]]
     for row in board.rows:
@@ -28,6 +30,7 @@ def document(board: Board) -> str:
                 *(row.score, row.low, row.high, row.paper_score, *(row.rank or (None, None))),
                 *(len(row.seed_scores), row.provenance.seconds),
                 *(board.suite.name, board.protocol.name, board.suite.synthetic, board.statistics),
+                row.documents_cut,
                 *(_value(row, task, name) for task, name in columns),
             ]
         )
@@ -41,4 +44,5 @@ def document(board: Board) -> str:
 def _value(row: Row, task: str, name: str) -> float | None:
     if (of := row.tasks.get(task)) is None:
         return None
-    return (of.metrics | {"score": of.score, "low": of.low, "high": of.high}).get(name)
+    own = {field: value for field, value in of if field in (*_PER_TASK, *AVERAGES)}
+    return (of.metrics | own).get(name)

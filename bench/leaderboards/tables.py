@@ -24,8 +24,9 @@ class Table:
     body: Sequence[Sequence[str]]
     labels: int = 1
     """How many columns hold names rather than scores."""
-    average: bool = True
-    """Whether the last line is the mean over tasks."""
+    averages: int = 1
+    """How many of the last lines sum up those above."""
+    source: str = "Harrigian et al. (2023)"
 
 
 def paper_tables(board: Board) -> list[Table]:
@@ -102,7 +103,7 @@ def _table_2(board: Board, rows: Mapping[str, Row], encoder: str) -> Table:
     ]
     caption = _caption(board, f"Average score of {encoder} after pretraining on the whole corpus.")
     header = [(name,) for name in ("Initial weights", "Tokenizer", *MODES)]
-    return Table("Table 2", caption, header, body, labels=2, average=False)
+    return Table("Table 2", caption, header, body, labels=2, averages=0)
 
 
 def _table_8(board: Board, rows: Mapping[str, Row], encoders: Sequence[str]) -> Iterator[Table]:

@@ -6,7 +6,7 @@ from bench.leaderboards.board import SPARSE_BELOW, Board, Comparison, Row, TaskS
 from bench.leaderboards.results import RowRecord
 
 SPARSE = f"a class has fewer than {SPARSE_BELOW} examples, so the score is unstable"
-COLLAPSED = "every example got the same class"
+COLLAPSED = "every example got the same prediction"
 
 
 def number(value: float | None, places: int = 3, *, signed: bool = False) -> str:
@@ -91,7 +91,8 @@ def title(board: Board) -> str:
 
 
 def method(board: Board) -> str:
-    tasks, folds = counted(len(board.suite.tasks), "task"), counted(board.suite.folds, "fold")
+    tasks = counted(len(board.suite.tasks), "task")
+    folds = "one split" if board.suite.folds == 1 else f"{board.suite.folds} folds"
     data = f"{tasks}, {counted(board.suite.patients, 'patient')}, {folds}."
     if board.statistics == "paper":
         return (
