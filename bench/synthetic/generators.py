@@ -10,6 +10,8 @@ from bench.definitions import builtin_folder, read_toml
 from bench.digests import digest
 from bench.errors import BenchError, suggestion
 from bench.notes.note import Note
+from bench.synthetic.head_ct.content import load_content as load_head_ct
+from bench.synthetic.head_ct.reports import patient_reports
 from bench.synthetic.ophthalmology.content import load_content
 from bench.synthetic.ophthalmology.notes import patient_notes
 
@@ -21,6 +23,7 @@ PatientNotes = Callable[[int, int, Cohort], list[Note]]
 """The notes of one patient, given the patient's number, the seed and the cohort."""
 
 _LOADERS: dict[str, Callable[[Path], PatientNotes]] = {
+    "head-ct": lambda folder: partial(patient_reports, load_head_ct(folder)),
     "ophthalmology": lambda folder: partial(patient_notes, load_content(folder)),
 }
 
@@ -34,7 +37,7 @@ class Generator:
         """Stream notes, patient by patient. No patient depends on how many are asked for."""
         for number in range(patients):
             for note in self.patient_notes(number, seed, cohort):
-                yield note if cohort == "labelled" else replace(note, spans=())
+                yield note if cohort == "labelled" else replace(note, spans=(), labels=None)
 
 
 def load_generator(name: str, folder: Path | None = None) -> Generator:

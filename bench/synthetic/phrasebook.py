@@ -98,16 +98,21 @@ def read_phrases(paths: Iterable[Path]) -> dict[str, Phrase]:
 
 
 def build_phrasebook(
-    phrases: Mapping[str, Phrase], lexicon_path: Path, facts: Vocabulary, views: Collection[str]
+    phrases: Mapping[str, Phrase],
+    lexicon_path: Path | None,
+    facts: Vocabulary,
+    views: Collection[str],
 ) -> Phrasebook:
-    """Check that every name resolves and that no phrase contains itself."""
-    lexicon = read_definition(lexicon_path, Lexicon)
-    words = {
-        name: parse_phrase(mention.say, Place(lexicon_path, ("mentions", name, "say")))
-        for name, mention in lexicon.mentions.items()
-    }
+    """Check that every name resolves and that no phrase contains itself. Spans need a lexicon."""
+    lexicon = Lexicon()
+    words: dict[str, Phrase] = {}
+    problems: list[str] = []
+    if lexicon_path is not None:
+        lexicon = read_definition(lexicon_path, Lexicon)
+        for name, entry in lexicon.mentions.items():
+            words[name] = parse_phrase(entry.say, Place(lexicon_path, ("mentions", name, "say")))
+        problems += _lexicon_problems(lexicon, lexicon_path, facts)
     known = {"phrase": phrases, "fact": facts, "view": views, "mention": words, "tag": lexicon.tags}
-    problems = list(_lexicon_problems(lexicon, lexicon_path, facts))
     for case in (case for phrase in (*phrases.values(), *words.values()) for case in phrase):
         problems += [f"{case.place}: {c}" for c in condition_problems(case.condition, facts)]
         for template, wording in zip(case.templates, case.wordings, strict=True):

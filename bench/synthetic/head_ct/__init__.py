@@ -1,0 +1,1 @@
+"""Head CT reports with the 13 labels of Ranti et al., 2020."""

@@ -1,0 +1,48 @@
+"""Simulate a patient and the scan, then write the report and read its labels off that state."""
+
+import re
+from itertools import count
+
+from bench.digests import derive_seed
+from bench.notes.note import Note
+from bench.synthetic.conditions import Facts, holds
+from bench.synthetic.draws import Draws
+from bench.synthetic.habits import typed
+from bench.synthetic.head_ct.content import REPORT, Content
+from bench.synthetic.rules import apply_rules
+from bench.synthetic.writer import Writer
+
+_ITEM = re.compile(r"#(?=[.)])")
+_A_BEFORE_VOWEL = re.compile(r"\ba +(?=[aeio]|un(?!i)|(?:8|11|18)\b)")
+_AFTER_HEADING = re.compile(r": +[a-z]")
+
+
+def simulate(content: Content, number: int, seed: int, cohort: str) -> Facts:
+    """Both cohorts have one mix, since the paper drew its labelled reports at random."""
+    draws, facts = Draws(derive_seed("scan", cohort, seed, number)), Facts()
+    radiologist = draws.between(1, content.radiologists)
+    apply_rules(content.style_rules, facts, Draws(derive_seed("radiologist", radiologist)))
+    apply_rules(content.patient_rules, facts, draws)
+    return facts
+
+
+def patient_reports(content: Content, number: int, seed: int, cohort: str) -> list[Note]:
+    """A patient has one report."""
+    facts = simulate(content, number, seed, cohort)
+    wording = derive_seed("report", cohort, seed, number)
+    draft = _proofread(Writer(content.book, wording).write(REPORT, facts))
+    labels = tuple(
+        label
+        for label, conditions in content.labels.items()
+        if any(holds(condition, facts) for condition in conditions)
+    )
+    patient = f"{cohort}-{seed}-{number}"
+    return [Note(f"{patient}-1", typed(draft, facts, Draws(wording + 1)), patient, labels=labels)]
+
+
+def _proofread(draft: str) -> str:
+    """What no phrase can know by itself: its number in a list, and the word that comes next."""
+    items = count(1)
+    draft = _ITEM.sub(lambda _: str(next(items)), draft)
+    draft = _A_BEFORE_VOWEL.sub("an ", draft)
+    return _AFTER_HEADING.sub(lambda match: match[0].upper(), draft)
