@@ -1,0 +1,70 @@
+"""`bench fit`: train one encoder on a suite's tasks, and save it as a phenotyper."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Exit, Option
+
+from bench.cli import options
+from bench.cli.console import notify
+from bench.cli.console import out as stdout
+
+
+def fit(
+    encoder: Annotated[str, Option(metavar="E", help="A registry name, a Hub id or a folder.")],
+    out: Annotated[Path, Option(metavar="MODEL_DIR", help="The model's folder.")],
+    arm: Annotated[
+        str, Option(metavar="STAGE-MODE", help="What happens before training, and during it.")
+    ] = "zero-unfrozen",
+    suite: options.Suite = None,
+    data: Annotated[
+        Path | None, Option(metavar="PATH", help="Labelled notes. Alone, they make a suite.")
+    ] = None,
+    corpus: Annotated[
+        Path | None, Option(metavar="PATH", help="Unlabelled notes to pretrain on.")
+    ] = None,
+    columns: options.Columns = "",
+    protocol: Annotated[
+        str, Option(metavar="NAME|FILE", help="smoke, quick, paper, or a file that extends one.")
+    ] = "quick",
+    tasks: Annotated[str, Option(metavar="LIST", help="Only these tasks.")] = "",
+    separate: Annotated[
+        bool, Option("--separate", help="A model for each task, instead of one shared encoder.")
+    ] = False,
+    seed: Annotated[int, Option(metavar="N", help="Seeds training, never data or folds.")] = 0,
+    cache: options.Cache = options.DEFAULT_CACHE,
+    device: Annotated[str, Option(metavar="D", help="auto, cpu, mps, cuda or cuda:N.")] = "auto",
+    threads: Annotated[int | None, Option(metavar="N", help="Threads to train with.")] = None,
+) -> None:
+    """Train an encoder on all of a suite's tasks, and save it for `bench phenotype`."""
+    from bench.phenotyping.card import score_table
+    from bench.phenotyping.fit import fit as fit_model
+    from bench.phenotyping.manifest import CARD, check_replaceable
+    from bench.runs.request import Request, split_list
+    from bench.runs.staged import StageFailedError, look_up
+    from bench.training.fast.allocator import keep_freed_memory
+    from bench.training.stepping import DivergedError
+
+    keep_freed_memory()
+    check_replaceable(out)
+    request = Request(
+        encoders=(encoder,),
+        suite=suite,
+        data=data,
+        corpus=corpus,
+        columns=options.parse_columns(columns),
+        protocol=protocol,
+        arms=(arm,),
+        tasks=split_list(tasks),
+        seed=seed,
+        cache=cache,
+        device=device,
+        threads=threads,
+    )
+    try:
+        held_out = fit_model(look_up(request, notify), out, separate=separate, notify=notify)
+    except (StageFailedError, DivergedError) as error:
+        notify(f"Training failed, and nothing was saved. {error}")
+        raise Exit(1) from None
+    stdout.print(score_table(held_out.scores()))
+    notify(f"The model is in {out}. Weights can memorise notes: read its {CARD} before sharing it.")

@@ -1,0 +1,71 @@
+"""`bench phenotype`: run a fitted model over raw notes."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from bench.cli import options
+from bench.cli.console import notify
+from bench.cli.console import out as stdout
+from bench.errors import BenchError
+
+
+def phenotype(
+    model: Annotated[Path, Argument(metavar="MODEL_DIR", help="A folder from `bench fit`.")],
+    notes: Annotated[Path, Argument(metavar="NOTES", help="A file or a folder of notes.")],
+    out: Annotated[Path, Option(metavar="FILE.jsonl", help="Each mention and its attributes.")],
+    timeline: Annotated[
+        Path | None,
+        Option(
+            metavar="FILE.csv",
+            help="The table per patient, eye and date.",
+            show_default="FILE.timeline.csv",
+        ),
+    ] = None,
+    columns: options.Columns = "",
+    patterns: Annotated[
+        list[Path] | None, Option(metavar="FILE", help="Further patterns to extract. Repeatable.")
+    ] = None,
+    given_spans: Annotated[
+        bool, Option("--given-spans", help="Take the notes' own spans, and extract none.")
+    ] = False,
+    device: Annotated[str, Option(metavar="D", help="auto, cpu, mps, cuda or cuda:N.")] = "auto",
+    threads: Annotated[
+        int | None, Option(metavar="N", min=1, help="Threads to compute with.")
+    ] = None,
+) -> None:
+    """Find mentions in notes, give them attributes, and follow each eye. For research only."""
+    import joblib
+
+    from bench.notes.reading import read_notes
+    from bench.phenotyping.extraction.extractor import load_extractor
+    from bench.phenotyping.phenotype import check_outputs, notices
+    from bench.phenotyping.phenotype import phenotype as write_phenotypes
+    from bench.phenotyping.phenotyper import Phenotyper
+    from bench.training.runtime import Runtime, choose_device
+
+    if given_spans and patterns:
+        raise BenchError("Give --patterns or --given-spans, not both.")
+    table = timeline or out.parent / f"{out.stem}.timeline.csv"
+    check_outputs(out, table, [model, notes])
+    runtime = Runtime(*choose_device(device), threads or joblib.cpu_count())
+    phenotyper = Phenotyper(model, runtime)
+    read = read_notes(notes, columns=options.parse_columns(columns), notify=notify)
+    if not given_spans:
+        extractor = load_extractor(patterns or (), phenotyper.manifest.concepts)
+        if not extractor.concepts:
+            raise BenchError(
+                f"{model}: no built-in pattern finds its concepts. Give it patterns with "
+                "--patterns, or notes that have spans with --given-spans."
+            )
+        read = (replace(note, spans=extractor.spans(note.text)) for note in read)
+
+    tally = write_phenotypes(phenotyper, read, out, table)
+    for notice in notices(phenotyper.manifest, tally):
+        notify(notice)
+    stdout.print(
+        f"{out}: {tally['mentions']:,} mentions in {tally['notes']:,} notes, after dropping "
+        f"{tally['invalid']:,} judged invalid.\n{table}: {tally['rows']:,} rows."
+    )

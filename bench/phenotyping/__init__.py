@@ -1,0 +1,1 @@
+"""From raw notes to concepts, annotation workbooks and fitted phenotypers."""

@@ -1,0 +1,163 @@
+"""What a fitted model's folder holds, and how one takes the place of another."""
+
+import json
+import os
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import NonNegativeInt, PositiveInt, ValidationError, model_validator
+
+from bench.definitions import Definition
+from bench.digests import file_digest
+from bench.errors import BenchError
+from bench.notes.ontology import Concept
+
+FORMAT = 1
+MANIFEST = "phenotyper.json"
+CARD = "README.md"
+SCORES = "scores.json"
+CONFIG = "config.json"
+TOKENIZER = "tokenizer.json"
+
+
+class Head(Definition):
+    """One task: which mentions it is asked about, and what it may answer."""
+
+    task: str
+    attribute: str
+    concepts: tuple[str, ...]
+    classes: tuple[str, ...]
+    invalid: str | None = None
+    """The class that says a mention is a false match."""
+
+
+class Network(Definition):
+    """Heads that were trained together, on one of the folder's encoders."""
+
+    encoder: NonNegativeInt
+    hidden: NonNegativeInt
+    heads: tuple[Head, ...]
+    chosen: dict[str, int | float]
+    """What the selection fold chose."""
+
+
+class SpecialTokens(Definition):
+    prefix: tuple[int, ...]
+    suffix: tuple[int, ...]
+    pad: int
+    unknown: int | None
+    mask: int | None
+    special: tuple[int, ...]
+    size: PositiveInt
+    max_tokens: PositiveInt | None
+
+
+class Manifest(Definition):
+    format: Literal[1] = 1
+    window: PositiveInt
+    width: PositiveInt
+    concepts: dict[str, Concept]
+    """In the order of the heads' one-hot input."""
+    tokens: SpecialTokens
+    networks: tuple[Network, ...]
+    synthetic: bool
+    sha256: dict[str, str]
+
+    @property
+    def heads(self) -> list[Head]:
+        return [head for network in self.networks for head in network.heads]
+
+    @model_validator(mode="after")
+    def _covers_its_files(self) -> Self:
+        needed = {CONFIG, TOKENIZER}
+        for number, network in enumerate(self.networks):
+            needed |= {encoder_file(network.encoder), heads_file(number)}
+        if self.sha256.keys() != needed:
+            raise ValueError("does not list the files of its networks")
+        return self
+
+
+def encoder_file(number: int) -> str:
+    return f"encoder-{number}.safetensors"
+
+
+def heads_file(number: int) -> str:
+    return f"heads-{number}.safetensors"
+
+
+def read_manifest(folder: Path) -> Manifest:
+    """The manifest of a folder whose files are all there and unchanged."""
+    stated = _stated(folder)
+    if stated is None:
+        raise BenchError(
+            f"{folder}: not a model from `bench fit`, since it has no readable {MANIFEST}"
+        )
+    if stated["format"] != FORMAT:
+        raise BenchError(
+            f"{folder}: has another format than {FORMAT}, which this release reads. Use the "
+            "release that fitted it, or fit it again."
+        )
+    try:
+        manifest = Manifest.model_validate(stated)
+    except ValidationError as error:
+        where = ".".join(map(str, error.errors()[0]["loc"])) or "sha256"
+        raise BenchError(f"{folder / MANIFEST}: damaged at '{where}'") from None
+    for name, sha256 in manifest.sha256.items():
+        if not (folder / name).is_file() or file_digest(folder / name) != sha256:
+            raise BenchError(f"{folder / name}: missing or changed. Copy the whole model again.")
+    return manifest
+
+
+def check_replaceable(folder: Path) -> None:
+    """A model may be written where there is nothing, or an earlier model and nothing else."""
+    if not folder.exists():
+        return
+    if not folder.is_dir():
+        raise BenchError(f"{folder}: is a file. --out names a folder for the model.")
+    if Path.cwd().is_relative_to(folder.resolve()):
+        raise BenchError(f"{folder}: holds the working folder. Give the model one of its own.")
+    stated = _stated(folder)
+    ours = {MANIFEST, CARD, SCORES, *stated["sha256"]} if stated else set()
+    if others := sorted(path.name for path in folder.iterdir() if path.name not in ours):
+        raise BenchError(
+            f"{folder}: holds '{others[0]}', which is no part of a fitted model. Choose another "
+            "--out, or move it."
+        )
+
+
+@contextmanager
+def replacing(folder: Path) -> Iterator[Path]:
+    """Yield a folder, closed to other users, that becomes `folder` if the block ends well."""
+    check_replaceable(folder)
+    target = folder.resolve()
+    partial = target.with_name(f".{target.name}.{uuid.uuid4().hex[:8]}.partial")
+    old = partial.with_suffix(".old")
+    partial.mkdir(0o700, parents=True)
+    try:
+        yield partial
+        for path in partial.iterdir():
+            with path.open("rb+") as file:
+                os.fsync(file.fileno())
+        check_replaceable(folder)
+        if target.exists():
+            target.rename(old)
+        partial.rename(target)
+    finally:
+        if old.exists() and not target.exists():
+            old.rename(target)
+        for leftover in (partial, old):
+            shutil.rmtree(leftover, ignore_errors=True)
+
+
+def _stated(folder: Path) -> dict[str, Any] | None:
+    """A manifest of any format. All have these two keys."""
+    try:
+        stated = json.loads((folder / MANIFEST).read_bytes())
+    except (FileNotFoundError, NotADirectoryError, ValueError, RecursionError):
+        return None
+    ours = isinstance(stated, dict) and "format" in stated
+    return stated if ours and isinstance(stated.get("sha256"), dict) else None

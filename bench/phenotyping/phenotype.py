@@ -1,0 +1,61 @@
+"""`bench phenotype`: notes in, and a file of mentions and a timeline out."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from bench.errors import BenchError
+from bench.files import atomic
+from bench.notes.note import Note
+from bench.phenotyping.findings import findings
+from bench.phenotyping.manifest import Manifest
+from bench.phenotyping.phenotyper import Phenotyper
+from bench.phenotyping.timeline import can_tabulate, open_timeline
+
+
+def phenotype(model: Phenotyper, notes: Iterable[Note], out: Path, table: Path) -> Counter[str]:
+    """Give attributes to the notes' spans. If a note cannot be read, neither file is written.
+
+    Counts notes, mentions and rows, and the spans that were invalid or unknown to the model.
+    """
+    tally: Counter[str] = Counter()
+    tabulated = can_tabulate(model.manifest.heads)
+    with atomic(out) as lines, atomic(table) as rows, open_timeline() as timeline:
+        with lines.open("w", encoding="utf-8", newline="\n") as file:
+            for finding in findings(model, notes, tally):
+                file.write(finding.json_line())
+                if tabulated:
+                    timeline.add(finding.note, finding.span)
+        with rows.open("w", encoding="utf-8", newline="") as file:
+            tally["rows"] = timeline.write(file)
+    return tally
+
+
+def check_outputs(out: Path, table: Path, inputs: Sequence[Path]) -> None:
+    for path, option, suffix in ((out, "--out", ".jsonl"), (table, "--timeline", ".csv")):
+        if path.suffix.lower() != suffix or path.is_dir():
+            raise BenchError(f"{path}: {option} names a file that ends in {suffix}")
+        for source in filter(Path.exists, inputs):
+            places = filter(Path.exists, (path, *path.resolve().parents))
+            if any(place.samefile(source) for place in places):
+                raise BenchError(
+                    f"{path}: would change the input {source}. Choose another {option}."
+                )
+
+
+def notices(manifest: Manifest, tally: Counter[str]) -> Iterator[str]:
+    """What a reader of the two files should know."""
+    if manifest.synthetic:
+        yield "This model was fitted on synthetic notes. Expect many errors on real ones."
+    if tally["unknown"]:
+        yield f"{tally['unknown']:,} spans are of concepts that the model lacks, and are left out."
+    if not can_tabulate(manifest.heads):
+        yield (
+            "The timeline is empty: it needs a model of the ophthalmology suite's temporality "
+            "tasks. Fit one with --suite ophthalmology."
+        )
+    elif tally["unplaced"]:
+        yield (
+            f"{tally['unplaced']:,} notes lack a patient or a date, so each has rows of its own in "
+            "the timeline. --columns names those fields."
+        )
