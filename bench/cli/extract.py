@@ -27,9 +27,9 @@ def extract(
     from bench.notes.reading import read_notes
     from bench.phenotyping.extraction.counts import Counts, with_candidates
     from bench.phenotyping.extraction.extractor import load_extractor
-    from bench.phenotyping.inputs import refuse_overwriting, suite_ontology
+    from bench.phenotyping.extraction.inputs import check_out, suite_ontology
 
-    refuse_overwriting(out, [notes, *(patterns or ())])
+    check_out(out, ".jsonl", [notes, *(patterns or ())])
     ontology = suite_ontology(suite)
     extractor = load_extractor(patterns or (), ontology)
     if not extractor.concepts:

@@ -22,7 +22,7 @@ class Counts:
 
 
 def with_candidates(notes: Iterable[Note], extractor: Extractor, counts: Counts) -> Iterator[Note]:
-    """A note's own spans stay, labels and all, and stand in for the candidates that they overlap."""
+    """A note's own spans stay, labels and all, and stand in for candidates that they overlap."""
     for note in notes:
         matches = extractor.matches(note.text)
         written = {span.concept for span in matches.in_text}

@@ -57,7 +57,7 @@ class Extractor:
 def load_extractor(extra: Sequence[Path] = (), ontology: Ontology | None = None) -> Extractor:
     """The built-in patterns and those of the `extra` files, which must pass their own examples.
 
-    With another `ontology`, built-in patterns serve only the concepts that it shares by id and name.
+    In another `ontology`, built-in patterns serve only the concepts of the same id and name.
     """
     eyes = read_definition(builtin_folder("tasks") / "ophthalmology.toml", SuiteDefinition).concepts
     known = ontology or eyes

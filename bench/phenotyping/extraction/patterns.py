@@ -1,4 +1,4 @@
-"""A file of patterns: phrases and ICD-10 codes for concepts, and the contexts that rule them out."""
+"""A file of patterns: each concept's phrases and ICD-10 codes, and the contexts they need."""
 
 import itertools
 import re

@@ -15,9 +15,10 @@ def suite_ontology(suite: str | None) -> Ontology:
     return definition.concepts
 
 
-def refuse_overwriting(out: Path, inputs: Iterable[Path]) -> None:
-    if out.is_dir():
-        raise BenchError(f"{out} is a folder. Give --out the name of a file.")
+def check_out(out: Path, suffix: str, inputs: Iterable[Path]) -> None:
+    """The suffix keeps a slip from writing JSON over someone's workbook."""
+    if out.suffix.lower() != suffix or out.is_dir():
+        raise BenchError(f"{out}: --out names a file that ends in {suffix}")
     for source in inputs:
         places = (out, *out.resolve().parents)
         if source.exists() and any(p.exists() and p.samefile(source) for p in places):

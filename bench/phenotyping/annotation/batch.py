@@ -1,0 +1,94 @@
+"""What a workbook carries out of sight: its exact notes, its ontology and the spans to label.
+
+Cells cannot hold every note exactly, so nothing that is shown is ever read back as data.
+"""
+
+import base64
+import heapq
+import zlib
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from typing import Literal
+
+from pydantic import BaseModel
+
+from bench.digests import derive_seed, digest
+from bench.errors import BenchError
+from bench.notes.note import Note, Span, Value
+from bench.notes.ontology import Concept, Ontology
+from bench.tasks.examples import patient_of
+
+MOST_SPANS = 50_000
+"""Each row has a link, and Excel allows 65,530 of them on a sheet."""
+MOST_CHARACTERS = 20_000_000
+_MOST_BYTES = 10 * MOST_CHARACTERS
+_CHUNK = 30_000
+
+Labels = Mapping[str, Value]
+
+
+class Dispute(BaseModel):
+    opinions: tuple[dict[str, Value], dict[str, Value]]
+    summary: str
+
+
+class Batch(BaseModel):
+    format: Literal[1] = 1
+    ontology: dict[str, Concept]
+    notes: tuple[Note, ...]
+    """A span that has attributes here is settled, and has no row."""
+    disputes: dict[str, Dispute] | None = None
+    """In a workbook of disagreements, the only spans that have rows, by key."""
+
+    def asked(self) -> Iterator[tuple[str, int, Note, Span]]:
+        """The key, the note's number, the note and the span of each row."""
+        for number, note in enumerate(self.notes, 1):
+            for key, span in keyed_spans(note):
+                if not span.attributes and (self.disputes is None or key in self.disputes):
+                    yield key, number, note, span
+
+
+def keyed_spans(note: Note) -> Iterator[tuple[str, Span]]:
+    """A span has the same key in every workbook. The letter keeps it from reading as a number."""
+    whole = digest([note.id, note.text])
+    for span in note.spans:
+        yield "k" + digest([whole, span.start, span.end, span.concept])[:15], span
+
+
+def new_batch(notes: Iterable[Note], ontology: Ontology, keep_labels: bool) -> Batch:
+    kept, spans, characters = [], 0, 0
+    for note in notes:
+        spans, characters = spans + len(note.spans), characters + len(note.text)
+        if spans > MOST_SPANS or characters > MOST_CHARACTERS:
+            raise BenchError(
+                f"A workbook holds up to {MOST_SPANS:,} spans and {MOST_CHARACTERS:,} characters. "
+                "Take a sample with --patients."
+            )
+        ordered = sorted(note.spans, key=lambda span: (span.start, span.end, span.concept))
+        own = (replace(s, attributes=dict(s.attributes) if keep_labels else {}) for s in ordered)
+        kept.append(replace(note, spans=tuple(own), origin=""))
+    if not spans:
+        raise BenchError("The notes have no spans to label. Run `bench extract` on them first.")
+    return Batch(ontology=dict(ontology), notes=tuple(kept))
+
+
+def sample_patients(notes: Iterable[Note], count: int, seed: int) -> set[str]:
+    """Patients who have a span. A larger sample with the same seed contains a smaller one."""
+    patients = {patient_of(note) for note in notes if note.spans}
+    return set(heapq.nsmallest(count, patients, key=lambda patient: derive_seed(seed, patient)))
+
+
+def pack(batch: Batch) -> list[str]:
+    """Cells of plain letters, which no spreadsheet program has reason to change."""
+    packed = base64.b64encode(zlib.compress(batch.model_dump_json().encode())).decode()
+    return ["b" + packed[start : start + _CHUNK] for start in range(0, len(packed), _CHUNK)]
+
+
+def unpack(cells: Iterable[str]) -> Batch | None:
+    """None if the cells are damaged, which zlib's checksum shows."""
+    stream = zlib.decompressobj()
+    try:
+        json = stream.decompress(base64.b64decode("".join(c[1:] for c in cells)), _MOST_BYTES)
+        return Batch.model_validate_json(json) if stream.eof else None
+    except (ValueError, zlib.error):
+        return None

@@ -1,0 +1,229 @@
+"""Write a batch as a workbook."""
+
+import math
+import textwrap
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+from openpyxl import Workbook
+from openpyxl.cell.cell import Cell
+from openpyxl.cell.rich_text import CellRichText, TextBlock
+from openpyxl.cell.text import InlineFont
+from openpyxl.styles import Alignment, Border, Font, NamedStyle, PatternFill, Protection, Side
+from openpyxl.utils import get_column_letter
+from openpyxl.worksheet.datavalidation import DataValidation
+from openpyxl.worksheet.hyperlink import Hyperlink
+from openpyxl.worksheet.worksheet import Worksheet
+
+from bench.errors import BenchError
+from bench.files import atomic
+from bench.notes.note import Note
+from bench.phenotyping.annotation import layout
+from bench.phenotyping.annotation.agreement import proposal
+from bench.phenotyping.annotation.batch import Batch, pack
+from bench.phenotyping.annotation.layout import INCORRECT, NEGATED, REVIEWED, writable
+
+_GUIDE = (
+    "Each row of the Spans sheet is one mention, shown between « and ». Click its number under "
+    "Note to read the whole note.",
+    "Choose from the drop-downs in the yellow cells. Grey cells do not apply to the concept.",
+    "Leave a cell blank if the note neither states its value nor lets you infer it.",
+    "Negated: the note denies the value that you chose. 'No PDR' is Active and Negated.",
+    "Incorrect: the words are not this concept at all. Nothing else in that row is needed.",
+    "Reviewed: needed only when the mention is correct and every other cell stays blank. "
+    "A row with nothing in it counts as not yet read.",
+    f"In a workbook of disagreements, replace each {layout.UNRESOLVED} with the agreed value, or "
+    "clear the cell if it should be blank.",
+    "You may filter rows. Save as .xlsx. This file holds whole notes and their identifiers.",
+)
+_WIDTHS = {"Note": 8, "Start": 8, "End": 8, "Concept": 20, "Text Span": 16, "Context": 72}
+_WIDTHS |= {NEGATED: 12, INCORRECT: 12, REVIEWED: 12, layout.COMMENT: 26, layout.DISAGREEMENT: 34}
+_PAGE = 130
+_PIECE = 1500
+_CELLS_A_RULE = 500
+_MENTION = InlineFont(rFont="Calibri", sz=11, b=True, color="FFC00000")
+
+
+def refuse_existing(path: Path) -> None:
+    if path.exists():
+        raise BenchError(f"{path} exists, and may hold someone's labels. Choose another --out.")
+
+
+def write_workbook(path: Path, batch: Batch) -> int:
+    """Returns the number of rows to label."""
+    book = Workbook()
+    book.properties.identifier = layout.IDENTIFIER
+    book.properties.creator = "clinical-encoder-bench"
+    for style in _styles():
+        book.add_named_style(style)
+    book.remove(book.worksheets[0])
+    names = ("Spans", "Notes", "Guide", "Lists", layout.SOURCE_SHEET)
+    spans, notes, guide, lists, source = (book.create_sheet(name) for name in names)
+
+    choices = _write_spans(spans, batch, _write_notes(notes, batch.notes))
+    _add_drop_downs(spans, lists, choices)
+    guide.column_dimensions["A"].width = _PAGE
+    for row, line in enumerate(_GUIDE, 1):
+        _put(guide, row, 1, line, "shown")
+        _fit(guide, row, len(line) / _PAGE)
+    for chunk in pack(batch):
+        source.append([chunk])
+    lists.sheet_state, source.sheet_state = "hidden", "veryHidden"
+    for sheet in book.worksheets:
+        # Without a password: it prevents slips. False means that the action is allowed.
+        sheet.protection.sheet = True
+        sheet.protection.autoFilter = False
+        sheet.protection.formatColumns = sheet.protection.formatRows = False
+    with atomic(path) as partial:
+        book.save(partial)
+        refuse_existing(path)
+    return int(spans.max_row) - 1
+
+
+def _write_spans(
+    sheet: Worksheet, batch: Batch, pieces: list[tuple[int, list[int]]]
+) -> dict[tuple[str, ...], list[str]]:
+    """Returns the cells that offer each list of choices."""
+    attributes = layout.attribute_columns(batch.ontology)
+    disputed = [] if batch.disputes is None else [layout.DISAGREEMENT]
+    answers = [*attributes.values(), NEGATED, INCORRECT, REVIEWED]
+    headings = [*layout.SHOWN, *disputed, *answers, layout.COMMENT, layout.KEY]
+    column = {heading: number for number, heading in enumerate(headings, 1)}
+    _write_headings(sheet, [(heading, _WIDTHS.get(heading, 18)) for heading in headings])
+    choices: dict[tuple[str, ...], list[str]] = defaultdict(list)
+    row = 1
+    for row, (key, number, note, span) in enumerate(batch.asked(), 2):
+        cells = layout.shown(note, span, batch.ontology) | {layout.KEY: key}
+        filled: dict[str, str] = {}
+        if batch.disputes:
+            cells[layout.DISAGREEMENT] = writable(batch.disputes[key].summary)
+            filled = proposal(batch.disputes[key], attributes)
+        for heading, value in cells.items():
+            _put(sheet, row, column[heading], value, "key" if heading == layout.KEY else "shown")
+        before, mention, after = layout.context(note, span)
+        runs = (before, TextBlock(_MENTION, f"«{mention}»"), after)
+        sheet.cell(row, column["Context"]).value = CellRichText([run for run in runs if run])
+        first_row, starts = pieces[number - 1]
+        target = f"Notes!B{first_row + bisect_right(starts, span.start) - 1}"
+        link = _put(sheet, row, column["Note"], number, "link")
+        link.hyperlink = Hyperlink(ref=link.coordinate, location=target)
+
+        allowed = batch.ontology[span.concept].attributes
+        offers = {heading: allowed.get(name, ()) for name, heading in attributes.items()}
+        offers |= {NEGATED: (NEGATED,), INCORRECT: (INCORRECT,), REVIEWED: ("Yes",)}
+        for heading, values in offers.items():
+            if values:
+                cell = _put(sheet, row, column[heading], filled.get(heading), "answer")
+                choices[values].append(cell.coordinate)
+            else:
+                _put(sheet, row, column[heading], layout.NOT_APPLICABLE, "locked")
+        _put(sheet, row, column[layout.COMMENT], None, "answer")
+        _fit(sheet, row, max(_lines(str(v), _WIDTHS.get(h, 18)) for h, v in cells.items()))
+    sheet.auto_filter.ref = f"A1:{get_column_letter(len(headings))}{row}"
+    return choices
+
+
+def _write_notes(sheet: Worksheet, notes: Sequence[Note]) -> list[tuple[int, list[int]]]:
+    """A row per piece of a note. Returns each note's first row and its pieces' offsets."""
+    _write_headings(sheet, [("Note", 8), ("Text", _PAGE)])
+    pieces, row = [], 2
+    for number, note in enumerate(notes, 1):
+        starts = _piece_starts(note.text)
+        pieces.append((row, starts))
+        for start, end in zip(starts, [*starts[1:], None], strict=True):
+            text = writable(note.text[start:end]).strip()
+            _put(sheet, row, 1, number, "shown" if start else "heading")
+            _put(sheet, row, 2, text, "shown")
+            _fit(sheet, row, _lines(text, _PAGE))
+            row += 1
+    return pieces
+
+
+def _piece_starts(text: str) -> list[int]:
+    """A row is at most 27 lines high, so the limit that binds is that and not the cell's."""
+    starts = [0]
+    while True:
+        piece = text[starts[-1] : starts[-1] + _PIECE]
+        piece = "".join(piece.splitlines(keepends=True)[:12])
+        if starts[-1] + len(piece) == len(text):
+            return starts
+        starts.append(starts[-1] + (piece.rfind("\n") + 1 or piece.rfind(" ") + 1 or len(piece)))
+
+
+def _add_drop_downs(
+    sheet: Worksheet, lists: Worksheet, choices: dict[tuple[str, ...], list[str]]
+) -> None:
+    """Choices lie on a sheet, since a list in the rule itself allows no comma and 255 letters."""
+    for column, (values, cells) in enumerate(choices.items(), 1):
+        for row, value in enumerate(values, 1):
+            _put(lists, row, column, writable(value), "shown")
+        letter = get_column_letter(column)
+        for start in range(0, len(cells), _CELLS_A_RULE):
+            rule = DataValidation(
+                type="list",
+                formula1=f"Lists!${letter}$1:${letter}${len(values)}",
+                sqref=" ".join(cells[start : start + _CELLS_A_RULE]),
+                allow_blank=True,
+                showErrorMessage=True,
+                error="Choose from the list, or leave the cell blank.",
+            )
+            sheet.add_data_validation(rule)
+
+
+def _write_headings(sheet: Worksheet, columns: Sequence[tuple[str, int]]) -> None:
+    for number, (heading, width) in enumerate(columns, 1):
+        _put(sheet, 1, number, heading, "heading")
+        sheet.column_dimensions[get_column_letter(number)].width = width
+    sheet.freeze_panes = "A2"
+    sheet.page_setup.orientation, sheet.page_setup.fitToHeight = "landscape", 0
+    sheet.page_setup.fitToPage = True
+
+
+def _put(sheet: Worksheet, row: int, column: int, value: str | int | None, style: str) -> Cell:
+    cell = sheet.cell(row, column, value)
+    assert isinstance(cell, Cell)
+    cell.style = style
+    if isinstance(value, str):
+        # openpyxl takes "=..." for a formula and "#N/A" for an error.
+        cell.data_type = "s"
+    return cell
+
+
+def _lines(text: str, width: int) -> int:
+    return sum(len(textwrap.wrap(line, width)) or 1 for line in text.split("\n"))
+
+
+def _fit(sheet: Worksheet, row: int, lines: float) -> None:
+    sheet.row_dimensions[row].height = min(409, 15 * math.ceil(lines) + 5)
+
+
+def _styles() -> list[NamedStyle]:
+    def style(name: str, fill: str | None = None, color: str = "000000") -> NamedStyle:
+        line = Side(style="thin", color="BFBFBF")
+        return NamedStyle(
+            name,
+            font=Font(
+                name="Calibri",
+                size=11,
+                color=color,
+                bold=name == "heading",
+                underline="single" if name == "link" else None,
+            ),
+            fill=PatternFill("solid", fgColor=fill) if fill else PatternFill(),
+            border=Border(left=line, right=line, top=line, bottom=line),
+            alignment=Alignment(horizontal="left", vertical="top", wrap_text=True),
+            # As text, a typed "1/2" does not become a date.
+            number_format="@" if name == "answer" else "General",
+            protection=Protection(locked=name != "answer"),
+        )
+
+    return [
+        style("heading", "1F3864", "FFFFFF"),
+        style("shown"),
+        style("link", color="0563C1"),
+        style("key", color="808080"),
+        style("answer", "FFF9E5"),
+        style("locked", "D9D9D9", "595959"),
+    ]

@@ -1,0 +1,75 @@
+"""From filled workbooks to labelled notes."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from bench.errors import BenchError, raise_problems
+from bench.notes.note import Note
+from bench.phenotyping.annotation.answers import Answer, Filled
+from bench.phenotyping.annotation.batch import Labels, keyed_spans
+
+
+def labelled_notes(workbooks: Sequence[Filled]) -> list[Note]:
+    """Spans that nobody reviewed stay, without attributes. Labels that conflict are refused."""
+    disputes = [item for book in workbooks for item in (book.batch.disputes or {}).items()]
+    superseded: dict[str, list[Labels]] = {}
+    for key, dispute in disputes:
+        superseded.setdefault(key, []).extend(dispute.opinions)
+    chosen: dict[str, Answer] = {}
+    conflicts = []
+    for book in workbooks:
+        for key, answer in all_answers(book).items():
+            resolves = key in (book.batch.disputes or ())
+            if answer.labels in superseded.get(key, ()) and not resolves:
+                continue
+            first = chosen.setdefault(key, answer)
+            if meaning(first.labels) != meaning(answer.labels):
+                conflicts.append(f"{first.where} and {answer.where} label one span differently")
+    if conflicts:
+        advice = "Settle these with `bench annotate agree`, and import the workbook that it writes."
+        raise_problems([advice, *conflicts])
+    return relabel(all_notes(workbooks), {key: answer.labels for key, answer in chosen.items()})
+
+
+def meaning(labels: Labels) -> Labels:
+    """Whatever else is entered beside Incorrect is kept, but nothing uses it."""
+    return {"valid": False} if labels.get("valid") is False else labels
+
+
+def all_answers(book: Filled) -> dict[str, Answer]:
+    """The workbook's rows, and the labels that were settled before it was written."""
+    settled = {
+        key: Answer(span.attributes, f"{book.path} (settled earlier, note {number})")
+        for number, note in enumerate(book.batch.notes, 1)
+        for key, span in keyed_spans(note)
+        if span.attributes
+    }
+    return settled | book.answers
+
+
+def all_notes(workbooks: Sequence[Filled]) -> list[Note]:
+    """Each note once, with every span that any of the workbooks has for it."""
+    notes: dict[str, Note] = {}
+    for book in workbooks:
+        if book.batch.ontology != workbooks[0].batch.ontology:
+            raise BenchError(f"{workbooks[0].path} and {book.path} are of different ontologies")
+        for number, note in enumerate(book.batch.notes, 1):
+            known = notes.setdefault(note.id, note)
+            if replace(known, spans=()) != replace(note, spans=()):
+                raise BenchError(
+                    f"{book.path}: note {number} has the id of a different note in an earlier "
+                    "workbook. Import the two separately."
+                )
+            spans = {(s.start, s.end, s.concept): s for s in (*known.spans, *note.spans)}
+            notes[note.id] = replace(note, spans=tuple(spans[place] for place in sorted(spans)))
+    return list(notes.values())
+
+
+def relabel(notes: Sequence[Note], labels: Mapping[str, Labels]) -> list[Note]:
+    return [
+        replace(
+            note,
+            spans=tuple(replace(s, attributes=labels.get(key, {})) for key, s in keyed_spans(note)),
+        )
+        for note in notes
+    ]
