@@ -16,12 +16,12 @@ class Cohort(StrEnum):
 
 
 def synth(
-    generator: Annotated[str, typer.Argument(help="The generator: ophthalmology.")],
+    generator: Annotated[str, typer.Argument(help="The generator: ophthalmology or head-ct.")],
     out: Annotated[Path, typer.Option(help="The JSON Lines file to write.")],
     patients: Annotated[int, typer.Option(min=1, help="How many patients to simulate.")] = 348,
     seed: Annotated[int, typer.Option(help="The same seed gives the same bytes.")] = 0,
     cohort: Annotated[
-        Cohort, typer.Option(help="The labelled cohort's mix, or the wider clinic's, unlabelled.")
+        Cohort, typer.Option(help="Labelled notes, or the unlabelled corpus of other patients.")
     ] = Cohort.LABELLED,
     content: Annotated[
         Path | None, typer.Option(help="An edited copy of the generator's content folder.")

@@ -14,7 +14,7 @@ from bench.synthetic.writer import Writer
 
 _ITEM = re.compile(r"#(?=[.)])")
 _A_BEFORE_VOWEL = re.compile(r"\ba +(?=[aeio]|un(?!i)|(?:8|11|18)\b)")
-_AFTER_HEADING = re.compile(r": +[a-z]")
+_OPENING_WORD = re.compile(r"(?::|\n\d+\)) +[a-z]")
 
 
 def simulate(content: Content, number: int, seed: int, cohort: str) -> Facts:
@@ -41,8 +41,8 @@ def patient_reports(content: Content, number: int, seed: int, cohort: str) -> li
 
 
 def _proofread(draft: str) -> str:
-    """What no phrase can know by itself: its number in a list, and the word that comes next."""
+    """What no phrase can know by itself: its number in a list, "a" or "an", and a capital."""
     items = count(1)
     draft = _ITEM.sub(lambda _: str(next(items)), draft)
     draft = _A_BEFORE_VOWEL.sub("an ", draft)
-    return _AFTER_HEADING.sub(lambda match: match[0].upper(), draft)
+    return _OPENING_WORD.sub(lambda match: match[0].upper(), draft)
