@@ -1,7 +1,6 @@
 """Write a batch as a workbook."""
 
 import math
-import textwrap
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Sequence
@@ -38,8 +37,10 @@ _GUIDE = (
     "clear the cell if it should be blank.",
     "You may filter rows. Save as .xlsx. This file holds whole notes and their identifiers.",
 )
-_WIDTHS = {"Note": 8, "Start": 8, "End": 8, "Concept": 20, "Text Span": 16, "Context": 72}
-_WIDTHS |= {NEGATED: 12, INCORRECT: 12, REVIEWED: 12, layout.COMMENT: 26, layout.DISAGREEMENT: 34}
+_WIDTHS = {"Note": 7, "Start": 7, "End": 7, "Concept": 18, "Text Span": 15, "Context": 66}
+_WIDTHS |= {NEGATED: 11, INCORRECT: 11, REVIEWED: 11, layout.COMMENT: 26, layout.DISAGREEMENT: 30}
+_WIDTHS |= {layout.KEY: 20}
+_OTHER_WIDTH = 16
 _PAGE = 130
 _PIECE = 1500
 _CELLS_A_RULE = 500
@@ -67,7 +68,7 @@ def write_workbook(path: Path, batch: Batch) -> int:
     guide.column_dimensions["A"].width = _PAGE
     for row, line in enumerate(_GUIDE, 1):
         _put(guide, row, 1, line, "shown")
-        _fit(guide, row, len(line) / _PAGE)
+        _fit(guide, row, _lines(line, _PAGE))
     for chunk in pack(batch):
         source.append([chunk])
     lists.sheet_state, source.sheet_state = "hidden", "veryHidden"
@@ -91,7 +92,7 @@ def _write_spans(
     answers = [*attributes.values(), NEGATED, INCORRECT, REVIEWED]
     headings = [*layout.SHOWN, *disputed, *answers, layout.COMMENT, layout.KEY]
     column = {heading: number for number, heading in enumerate(headings, 1)}
-    _write_headings(sheet, [(heading, _WIDTHS.get(heading, 18)) for heading in headings])
+    _write_headings(sheet, [(heading, _WIDTHS.get(heading, _OTHER_WIDTH)) for heading in headings])
     choices: dict[tuple[str, ...], list[str]] = defaultdict(list)
     row = 1
     for row, (key, number, note, span) in enumerate(batch.asked(), 2):
@@ -120,7 +121,7 @@ def _write_spans(
             else:
                 _put(sheet, row, column[heading], layout.NOT_APPLICABLE, "locked")
         _put(sheet, row, column[layout.COMMENT], None, "answer")
-        _fit(sheet, row, max(_lines(str(v), _WIDTHS.get(h, 18)) for h, v in cells.items()))
+        _fit(sheet, row, max(_lines(str(v), _WIDTHS[h]) for h, v in cells.items()))
     sheet.auto_filter.ref = f"A1:{get_column_letter(len(headings))}{row}"
     return choices
 
@@ -192,11 +193,12 @@ def _put(sheet: Worksheet, row: int, column: int, value: str | int | None, style
 
 
 def _lines(text: str, width: int) -> int:
-    return sum(len(textwrap.wrap(line, width)) or 1 for line in text.split("\n"))
+    """Generously, since spreadsheets do not fit a row to its text when they open a file."""
+    return sum(math.ceil(len(line) / (width - 2)) or 1 for line in text.split("\n"))
 
 
-def _fit(sheet: Worksheet, row: int, lines: float) -> None:
-    sheet.row_dimensions[row].height = min(409, 15 * math.ceil(lines) + 5)
+def _fit(sheet: Worksheet, row: int, lines: int) -> None:
+    sheet.row_dimensions[row].height = min(409, 15 * lines + 5)
 
 
 def _styles() -> list[NamedStyle]:
