@@ -32,12 +32,15 @@ def gate(
 ) -> None:
     """Fail if a board is worse than its baseline. Exit 0 passes, 1 fails, 2 cannot compare."""
     from bench.leaderboards import gate as rule
-    from bench.leaderboards import gate_reports, markdown
+    from bench.leaderboards import gate_reports, markdown, store
 
     if update:
         out.print(markdown.summary(rule.update_baseline(candidate, baseline)))
         out.print(f"\nThis is now the baseline in {baseline}.")
         return
+    for path in filter(None, (summary, junit)):
+        if store.is_part_of(candidate, path) or store.is_part_of(baseline, path):
+            raise BenchError(f"{path} is one of a board's own files. Choose another name.")
     result = rule.gate(candidate, baseline, rule.Margins(margin, task_margin, max_drop))
     out.print(gate_reports.text(result))
     try:

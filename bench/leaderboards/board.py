@@ -44,7 +44,7 @@ class TaskScore(Record):
     n: int
     paper_score: float
     collapsed: bool
-    """Some seed gave every example the same class, or the same labels."""
+    """With some seed, each fold's model gave all its examples one and the same prediction."""
     classes: tuple[ClassScore, ...]
     """In the task's class order, averaged over seeds."""
     confusion: tuple[tuple[int, ...], ...]

@@ -68,13 +68,15 @@ def _auc_tests(
 ) -> list[Comparison | None]:
     found = areas(outcomes, task, a, minus=b)
     gaps = [each.estimate if each else None for each in (*found.labels, found.micro, found.macro)]
+    # Two rows that separate a few positives perfectly show no error, and are not thereby equal.
+    gaps = [each if each and each.error else None for each in gaps]
     tests = iter(correct([(a, b, each) for each in gaps if each], margin))
     return [next(tests) if each else None for each in gaps]
 
 
 def _line(name: str, a: float | None, b: float | None, of: Comparison | None) -> list[str]:
     if of is None:
-        return [name, number(a), number(b), "", "", "", "", "too few patients"]
+        return [name, number(a), number(b), "", "", "", "", "no test"]
     gap = [number(of.difference, signed=True), wording.limits(of)]
     test = [wording.p_value(of.p), wording.p_value(of.p_holm), of.verdict]
     return [name, number(a), number(b), *gap, *test]
@@ -103,6 +105,7 @@ def text(pair: Pair) -> str:
     pairs = wording.counted(len(pair.board.comparisons), "pair")
     bottom = [
         f"Tasks are corrected among themselves, and their mean over the board's {pairs}.",
+        *wording.lone_classes(pair.board),
         wording.sentence(pair.overall),
     ]
     if pair.planned:

@@ -119,7 +119,7 @@ def _compare(
         on_task = gap(new, old, "jackknife", index)
         if on_task.value + on_task.reach(1 - ALPHA / len(tasks)) < -margins.task:
             reasons.append(f"{task.name} fell by {number(-on_task.value)}")
-        if not task.sparse and new.collapsed(index) and not old.collapsed(index):
+        if not task.sparse and new.collapsed[index] and not old.collapsed[index]:
             reasons.append(f"{task.name} collapsed to one class")
     outcome: Outcome = "fail" if reasons else "pass"
     if not reasons and change.value < -margins.mean:

@@ -36,8 +36,8 @@ def roc_curves(board: Board) -> Figure:
             curves = [scores[row.name].classes[index].roc for row in rows]
             if curves[0]:
                 panels.append((_name(board, task, label), task.examples[index], curves))
-    title = "ROC curves" + first_of(len(rows), len(board.ranked), "rows")
-    title += first_of(_MOST_PANELS, len(panels), "labels")
+    some = f" of {len(rows)} of the {len(board.ranked)} rows" * (len(rows) < len(board.ranked))
+    title = f"ROC curves{some}{first_of(_MOST_PANELS, len(panels))}"
     panels = panels[:_MOST_PANELS]
     columns = min(max(2, len(panels)), 3 if len(panels) <= 9 else 4)
     lines, step = math.ceil(len(panels) / columns), (WIDTH - 0.65) / columns
@@ -72,7 +72,7 @@ def histogram(board: Board) -> Figure:
         *sizes, documents = np.sum(list(labels.totals(board, task).values()), axis=0).tolist()
         ranked = sorted(zip(task.classes, sizes, strict=True), key=lambda each: -each[1])
         bars += [(_name(board, task, label), size, documents) for label, size in ranked]
-    title = "Documents with each label" + first_of(_MOST_BARS, len(bars), "labels")
+    title = "Documents with each label" + first_of(_MOST_BARS, len(bars))
     names, sizes, documents = zip(*bars[:_MOST_BARS], strict=True)
     keys = [Patch(color=sheets.BLUE, label="with it"), Patch(color=sheets.WASH, label="without")]
     height, places = 0.26 * len(names), range(len(names))

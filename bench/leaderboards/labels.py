@@ -51,6 +51,8 @@ def auc_notes(task: TaskSummary) -> list[str]:
         if task.patients == task.n
         else "Patients repeat, so AUC intervals come from the patient jackknife, not DeLong's."
     ]
+    if task.sparse:
+        notes.append("They are too narrow for rare labels, and a mere point at an AUC of 1.")
     if undefined := _named(task, [size in (0, task.n) for size in task.examples]):
         notes.append(f"No AUC, since all tested documents or none have it: {undefined}.")
     return notes
@@ -60,9 +62,8 @@ def cut_notes(rows: Sequence[Row]) -> list[str]:
     counts = sorted({row.documents_cut for row in rows if row.documents_cut is not None})
     if not counts:
         return []
-    if len(counts) == 1:
-        return [f"{counted(counts[0], 'document')} had to be cut to the length limit."]
-    return [f"{counts[0]:,} to {counts[-1]:,} documents had to be cut, depending on the row."]
+    by_row = f" to {counts[-1]:,}, depending on the row" if len(counts) > 1 else ""
+    return [f"Documents cut at the length limit: {counts[0]:,}{by_row}."]
 
 
 def totals(board: Board, task: TaskSummary) -> dict[str, Sequence[int]]:

@@ -81,6 +81,7 @@ def _blocks(board: Board) -> Iterator[str]:
     yield markdown(wording.method(board))
     yield table(_RANKING, map(_ranking_line, board.rows))
     yield markdown(f"{wording.reading_ranks(board)} {wording.detectable(board)}")
+    yield from map(markdown, wording.lone_classes(board))
     yield from bullets(f"{row.name}: {notice}" for row in board.rows for notice in row.notices)
     for question in board.questions:
         yield f"## {question.title}"

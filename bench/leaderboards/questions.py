@@ -29,7 +29,7 @@ _QUESTIONS: dict[str, dict[Topic, str]] = {
 }
 _RANDOM: dict[Topic, str] = {"random": "The checkpoint against random weights"}
 _BASELINES: dict[Topic, str] = {
-    "bag-of-words": "The checkpoint against logistic regression on words",
+    "bag-of-words": "The checkpoint against bag-of-words",
     "lstm": "The checkpoint against the LSTM",
 }
 _ARMS_NEEDED: dict[Topic, tuple[str, ...]] = {

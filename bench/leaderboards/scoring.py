@@ -22,7 +22,7 @@ from bench.leaderboards.outcomes import Outcomes, Predicted
 from bench.leaderboards.results import RowRecord, TaskRecord
 from bench.stats import f1, jackknife, paper
 from bench.stats.estimate import Estimate
-from bench.stats.f1 import Counts, Floats, Integers
+from bench.stats.f1 import Counts, Floats
 from bench.stats.verdicts import holm, verdict
 
 
@@ -37,8 +37,8 @@ class Scored:
     counts: Mapping[int, Sequence[Counts]]
     """By seed, task and patient."""
     seed_scores: Mapping[int, Mapping[Statistics, float]]
-    predicted: Sequence[Sequence[Integers]]
-    """By task and seed."""
+    collapsed: Sequence[bool]
+    """By task."""
 
     @cached_property
     def all_fold_scores(self) -> Floats:
@@ -46,9 +46,6 @@ class Scored:
 
     def folds(self, task: int | None) -> Floats:
         return self.all_fold_scores if task is None else self.fold_scores[task]
-
-    def collapsed(self, task: int) -> bool:
-        return any((seed == seed[0]).all() for seed in self.predicted[task])
 
 
 def score_rows(outcomes: Outcomes) -> dict[str, Scored]:
@@ -60,13 +57,18 @@ def _score(outcomes: Outcomes, row: Predicted, members: Floats) -> Scored:
     suite = outcomes.suite
     counts: dict[int, list[Counts]] = {seed: [] for seed in row}
     folds: dict[int, list[Floats]] = {seed: [] for seed in row}
+    collapsed = [False] * len(suite.tasks)
     for seed, predicted in row.items():
-        for task in suite.tasks:
+        for index, task in enumerate(suite.tasks):
             examples = outcomes.examples[task.name]
             labels = (examples.gold, predicted[task.name], len(task.classes))
             counts[seed].append(f1.count(*labels, examples.patient, suite.patients))
             by_fold = f1.count(*labels, examples.fold, suite.folds)
-            folds[seed].append(f1.fold_scores(by_fold)[np.flatnonzero(np.bincount(examples.fold))])
+            sizes = np.bincount(examples.fold, minlength=suite.folds)
+            folds[seed].append(f1.fold_scores(by_fold)[sizes > 0])
+            # Fold by fold, since models that learned nothing need not settle on the same class.
+            constant = ((by_fold.predicted == 0) | (by_fold.predicted == sizes[:, None])).all()
+            collapsed[index] |= bool(constant and (examples.gold != predicted[task.name]).any())
     influences = {seed: jackknife.influence(counts[seed]) for seed in row}
     return Scored(
         influence=jackknife.average(list(influences.values())),
@@ -80,7 +82,7 @@ def _score(outcomes: Outcomes, row: Predicted, members: Floats) -> Scored:
             }
             for seed in row
         },
-        predicted=[[seed[task.name] for seed in row.values()] for task in suite.tasks],
+        collapsed=collapsed,
     )
 
 
@@ -204,7 +206,7 @@ def _task_score(
         high=high,
         n=len(gold),
         paper_score=float(scored.fold_scores[index].mean()),
-        collapsed=scored.collapsed(index),
+        collapsed=scored.collapsed[index],
         classes=tuple(ClassScore(precision=p, recall=r, f1=f) for p, r, f in by_class.T),
         confusion=np.sum(matrices, axis=0).tolist(),
         metrics={k: float(np.mean(v)) for k, v in metrics.items() if len(v) == len(seeds)},

@@ -33,8 +33,8 @@ BLUE, VERMILION, GREEN, SKY, PURPLE = "#0072B2", "#D55E00", "#009E73", "#56B4E9"
 GREY, WASH = "#666666", "#E6EAEE"
 
 
-def first_of(shown: int, total: int, noun: str = "") -> str:
-    return f" (first {shown} of {total} {noun}".rstrip() + ")" if shown < total else ""
+def first_of(shown: int, total: int) -> str:
+    return f" (first {shown} of {total})" if shown < total else ""
 
 
 def sheet(

@@ -102,6 +102,11 @@ def report(
     return board
 
 
+def is_part_of(folder: Path, path: Path) -> bool:
+    """Whether writing to `path` would replace one of the files of the board in `folder`."""
+    return path.resolve() in {(folder / name).resolve() for name in _FILES}
+
+
 def replace_board(folder: Path, archive: Archive) -> Board:
     """Make `archive` all that `folder` holds. Only updating a baseline may lose rows like this."""
     with _locked(folder):

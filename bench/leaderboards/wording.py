@@ -6,7 +6,7 @@ from bench.leaderboards.board import SPARSE_BELOW, Board, Comparison, Row, TaskS
 from bench.leaderboards.results import RowRecord
 
 SPARSE = f"a class has fewer than {SPARSE_BELOW} examples, so the score is unstable"
-COLLAPSED = "every example got the same prediction"
+COLLAPSED = "each model gave all its examples the same prediction"
 
 
 def number(value: float | None, places: int = 3, *, signed: bool = False) -> str:
@@ -111,6 +111,22 @@ def reading_ranks(board: Board) -> str:
         f"{counted(len(board.comparisons), 'pair')}. Overlapping ranks do not show that rows are "
         "equally good."
     )
+
+
+def lone_classes(board: Board) -> list[str]:
+    """The jackknife cannot leave out a class's only patient, so a reader must be told."""
+    lone = [
+        f"{name} ({task.name})"
+        for task in board.tasks
+        for name, patients in zip(task.classes, task.class_patients, strict=True)
+        if patients == 1
+    ]
+    if not lone or board.statistics == "paper":
+        return []
+    return [
+        f"Only one tested patient has: {', '.join(lone)}. Paired tests cannot see luck with that "
+        "patient, so check that a verdict does not rest on it."
+    ]
 
 
 def detectable(board: Board) -> str:

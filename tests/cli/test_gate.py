@@ -140,6 +140,13 @@ def test_reports_for_ci_keep_names_as_text(gate, tmp_path, step_summary):
     assert names <= {token.content for token in inline}
 
 
+@pytest.mark.parametrize("option", ["--summary", "--junit"])
+def test_a_report_cannot_replace_a_file_of_a_board(gate, tmp_path, option):
+    results = fake.results({A: 0.8})
+    assert gate(results, results, option, tmp_path / "old" / "predictions.parquet").returncode == 2
+    assert load_board(tmp_path / "old").ranked
+
+
 def test_only_update_changes_the_baseline(gate, tmp_path):
     assert gate(fake.results({A: 0.5}), fake.results({A: 0.9, B: 0.9})).returncode == 1
     folders = tmp_path / "new", tmp_path / "old"

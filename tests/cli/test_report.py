@@ -21,7 +21,7 @@ def test_every_file_is_rebuilt_from_the_predictions_alone_without_torch(tmp_path
     done = subprocess.run(command, check=True, capture_output=True, text=True)
     assert "zero-unfrozen" in done.stdout
     assert "pyarrow" in done.stderr.split()
-    assert not {"torch", "transformers"} & set(done.stderr.split())
+    assert not {"torch", "transformers", "evaluate"} & set(done.stderr.split())
     assert {path: path.read_bytes() for path in before} == before
     assert (tmp_path / "figures" / "contrasts.svg").exists()
 

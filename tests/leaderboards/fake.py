@@ -156,9 +156,19 @@ def _predictions(row, accuracy, task, sizes, seed, patients, folds):
 
 
 def awkward_results(accuracy=0.8):
-    """Encoders, tasks and classes whose names are markup in some format."""
+    """Encoders, tasks, classes and labels whose names are markup in some format."""
     rows = {
         f"{name}:{arm}": accuracy for name in AWKWARD for arm in ("zero-frozen", "large-frozen")
     }
     tasks = {name: {name: 60, "other": 40} for name in AWKWARD}
-    return results(rows, tasks=tasks, synthetic=True, name="<script>", credit="<script>")
+    spans = results(rows, tasks=tasks, synthetic=True, name="<script>", credit="<script>")
+    labels = dict.fromkeys(AWKWARD, 20)
+    skills = dict.fromkeys(rows, 3 * accuracy)
+    return joined(spans, documents(skills, labels=labels, reports=60, patients=120))
+
+
+def joined(first, second):
+    """The rows of `first`, on the tasks of both."""
+    suite = first.suite.model_copy(update={"tasks": first.suite.tasks + second.suite.tasks})
+    lines = pd.concat([first.predictions, second.predictions], ignore_index=True)
+    return replace(first, suite=suite, predictions=lines)

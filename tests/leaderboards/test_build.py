@@ -96,6 +96,17 @@ def test_sparse_tasks_and_collapsed_runs_are_flagged():
     assert [task.collapsed for task in board.rows[0].tasks.values()] == [True, False]
 
 
+def test_models_that_each_collapse_to_another_class_are_flagged():
+    results = fake.results({A: 0.9}, tasks={"t": {"x": 50, "y": 50}})
+    results.predictions["predicted"] = np.where(results.predictions.fold % 2, "x", "y")
+    assert board_of(results).rows[0].tasks["t"].collapsed
+
+
+def test_the_papers_bootstrap_does_not_make_one_fold_certain():
+    of = board_of(fake.results({A: 0.8}, folds=1), "paper").rows[0].tasks["side"]
+    assert (of.low, of.high) == (0, 1)
+
+
 def test_a_single_split_says_what_its_intervals_describe():
     assert "that trained model only" in board_of(fake.results({A: 0.9}, folds=1)).notices[0]
     assert board_of(fake.results({A: 0.9})).notices == ()

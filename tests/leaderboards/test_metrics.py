@@ -1,12 +1,12 @@
-import subprocess
 import sys
 
 import pytest
 from sklearn.metrics import cohen_kappa_score
 
 from bench.errors import BenchError
-from bench.leaderboards import store
+from bench.leaderboards import metrics, store
 from tests.leaderboards import fake
+from tests.leaderboards.command import bench
 
 evaluate = pytest.importorskip("evaluate", reason="the metrics extra is not installed")
 
@@ -42,7 +42,9 @@ def metric(tmp_path, monkeypatch):
     return write
 
 
-def test_a_local_metric_is_computed_once_and_reported_without_torch(tmp_path, metric):
+def test_a_local_metric_is_computed_once_and_reported_without_evaluate(
+    tmp_path, metric, monkeypatch
+):
     results = fake.results({A: 0.8}, seeds=(0, 1), metrics=metric("kappa"))
     folder = tmp_path / "board"
     store.check_addable(folder, results)
@@ -53,13 +55,21 @@ def test_a_local_metric_is_computed_once_and_reported_without_torch(tmp_path, me
     assert store.add_results(folder, results) == board
     assert not [path for path in folder.iterdir() if b"private" in path.read_bytes()]
 
-    command = [sys.executable, "-X", "importtime", "-m", "bench", "report", folder]
-    imports = subprocess.run(command, check=True, capture_output=True, text=True).stderr.split()
-    assert "pyarrow" in imports
-    assert not {"torch", "transformers", "evaluate"} & set(imports)
+    for name in ("torch", "transformers", "evaluate"):
+        monkeypatch.setitem(sys.modules, name, None)  # so that importing it fails
+    metrics._load.cache_clear()
+    assert bench("report", folder).returncode == 0
     assert store.load_board(folder) == board
     for name in ("leaderboard.md", "leaderboard.csv", "index.html"):
         assert "kappa" in (folder / name).read_text()
+
+
+def test_a_multi_label_task_gives_a_metric_all_its_decisions(tmp_path, metric):
+    results = fake.documents({A: 2}, metrics=metric("pooled", fails_if="max(references) > 1"))
+    store.check_addable(tmp_path / "board", results)
+    (row,) = store.add_results(tmp_path / "board", results, figures=False).rows
+    expected = cohen_kappa_score(results.predictions.gold, results.predictions.predicted)
+    assert row.tasks["findings"].metrics == {"pooled:kappa": pytest.approx(expected)}
 
 
 def test_a_metric_that_cannot_work_is_refused_before_training(tmp_path, metric):

@@ -37,7 +37,8 @@ def test_names_stay_text_in_markdown(awkward, render):
     }
     cells = {token.children[0].content for token in tokens if token.level == 4 and token.children}
     for name in fake.AWKWARD:
-        assert {name, f"{name} (K=2)"} & cells
+        assert name in cells
+        assert render is markdown.document or f"{name} (K=2)" in cells
 
 
 def test_names_stay_text_in_a_spreadsheet(awkward):
@@ -53,6 +54,7 @@ def test_names_stay_text_in_latex(awkward):
     text = latex.paper_tables(awkward)
     for escaped in (r"\textless{}script\textgreater{}", r"a\textbar{}b", "=1+1", r"50\%\_x"):
         assert f"\n{escaped} (K=2) & " in text
+        assert f"\n{escaped} & " in text
     body = re.sub(r"(?m)^(%|\\resizebox).*", "", text)
     assert not re.findall(r"(?<!\\)[%_$#^~<>|]|\n[\[*]", body)
 
@@ -106,9 +108,10 @@ def test_the_papers_tables_put_each_row_under_its_heading(full):
     assert cell(6, 0, "frozen", "Random weights", "Learned tokenizer") == "failed"
 
 
-def test_every_line_of_a_latex_table_has_all_its_columns(full):
-    found = re.findall(r"begin\{tabular\}\{(\w+)\}(.*?)\\end", latex.paper_tables(full), re.S)
-    assert len(found) == 7
+def test_every_line_of_a_latex_table_has_all_its_columns(full, awkward):
+    text = latex.paper_tables(full) + latex.paper_tables(awkward)
+    found = re.findall(r"begin\{tabular\}\{(\w+)\}(.*?)\\end", text, re.S)
+    assert (len(found), text.count("Ranti")) == (7 + 6 + 9, 9)
     for columns, body in found:
         for line in body.split(r"\\")[:-1]:
             extra = sum(int(n) - 1 for n in re.findall(r"multicolumn\{(\d+)", line))

@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
-from sklearn.metrics import f1_score
 
+from bench.stats import f1
 from scripts import simulate_coverage as simulation
 
 
@@ -20,7 +20,7 @@ def test_simulated_models_have_the_stated_mean_and_spread(noise, deficit):
     cohort, folds = population(random, 10_000), np.zeros(10_000, int)
     scenario = simulation.Scenario("", noise)
     runs = (simulation.train(cohort, folds, scenario, deficit, random) for _ in range(200))
-    scores = [f1_score(cohort["t"].gold, run["t"], average="macro") for run in runs]
+    scores = [f1.fold_macro_f1(cohort["t"].gold, run["t"], 3) for run in runs]
     assert np.mean(scores) == pytest.approx(simulation.true_scores(cohort)[0] - deficit, abs=0.015)
     assert np.std(scores) == pytest.approx(noise, abs=0.01)
 
