@@ -16,8 +16,10 @@ MENTIONS = {
     "D2": r"prp|panretinal photocoagulation|scatter laser",
     "D3": r"(focal|grid|focal/grid) laser",
     "D4": r"ozurdex|ivta|triesence|dexamethasone implant|intravitreal triamcinolone",
-    "E1": r"ppv|sbp|(pars plana )?vitrectomy|scleral buckle|(pneumatic )?retinopexy|(endo)?laser",
-    "E2": r"trab(eculectomy)?|tube( shunt)?|ahmed( valve)?|baerveldt|istent|hydrus|goniotomy",
+    "E1": r"ppv|sbp|(pars plana )?vitrectomy|(scleral )?buckle|(pneumatic |laser )?retinopexy|"
+    r"(endo)?laser",
+    "E2": r"trab(eculectomy)?|tube( shunt)?|ahmed( valve)?|baerveldt|istent|hydrus|goniotomy|"
+    r"(glaucoma|filtering) surgery",
     "F1": r"diabet(ic|es( mellitus)?)|dm(1|2|ii)?|t[12]dm",
     "G1": r"nephropathy|ckd|chronic kidney disease",
     "G2": r"(poly)?neuropathy",
@@ -91,7 +93,7 @@ def _diabetes_agrees(label, patient):
 
 def _treatment_agrees(concept, label, eye):
     kind = label.get("type")
-    if concept == "E2" and kind != eye.get("filter_kind"):
+    if concept == "E2" and kind not in (None, eye.get("filter_kind")):
         return False
     if (
         concept == "E1"

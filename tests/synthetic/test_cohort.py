@@ -136,6 +136,9 @@ def test_the_text_is_varied():
         r"declines",
         r"(lid|stromal|corneal|ankle) edema",
         r"YAG laser",
+        r"• [a-z ]+ (right|left) \d",
+        r"OD\tOS\s+none\tPPV",
+        r"venom \(anaphylaxis, throat edema",
     ],
 )
 def test_the_hard_cases_of_real_notes_occur(labelled, pattern):
@@ -165,8 +168,8 @@ def test_the_bytes_are_the_same_on_every_machine(labelled):
         load_generator("ophthalmology").digest[:16],
         hashlib.sha256(records).hexdigest()[:16],
     ) == (
-        "e4ac7b7ee9f95d8e",
-        "77f7ede2e541a727",
+        "b9f9efbb92d6af25",
+        "f7c3829ee66723ec",
     )
 
 
