@@ -1,12 +1,12 @@
 """The NegEx test kit (Chapman et al.): one physician-labelled mention a row, without offsets."""
 
-import csv
 import re
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
 from bench.errors import BenchError, Notify, raise_problems
+from bench.notes.delimited import read_rows
 from bench.notes.note import Note, Span, Value
 
 NEGATION_FILE = "Annotations-1-120.txt"
@@ -16,14 +16,20 @@ _NEGATION = ("Affirmed", "Negated")
 _TEMPORALITY = ("Historical", "Not particular", "Recent")
 
 
+def is_kit(folder: Path) -> bool:
+    return _locate(folder, NEGATION_FILE) is not None
+
+
 def read_negex(folder: Path, notify: Notify) -> list[Note]:
     """A note per row, with the report as its patient. Capitals mark the span, so they go."""
     times = defaultdict(set)
-    for _, row in _rows(folder, TEMPORALITY_FILE, 4, _TEMPORALITY):
+    for _, row in _rows(folder, TEMPORALITY_FILE, 4, _TEMPORALITY, notify):
         times[_plain(row[1]), _plain(row[2])].add(row[4])
     notes: list[Note] = []
     lost = 0
-    for origin, (report, concept, sentence, negation) in _rows(folder, NEGATION_FILE, 3, _NEGATION):
+    for origin, (report, concept, sentence, negation) in _rows(
+        folder, NEGATION_FILE, 3, _NEGATION, notify
+    ):
         match = _find(concept, sentence)
         if match is None:
             lost += 1
@@ -32,8 +38,12 @@ def read_negex(folder: Path, notify: Notify) -> list[Note]:
         # The files share no row id. Where twin rows disagree, the mention stays unlabelled.
         if len(time := times[_plain(concept), _plain(sentence)]) == 1:
             (attributes["temporality"],) = time
-        span = Span(match.start(), match.end(), CONCEPT, attributes)
+        # Lower case is longer for some letters, such as a dotted capital I.
+        start, end = (len(sentence[:at].lower()) for at in match.span())
+        span = Span(start, end, CONCEPT, attributes)
         notes.append(Note(str(len(notes)), sentence.lower(), report, spans=(span,), origin=origin))
+    if not notes:
+        raise BenchError(f"{folder}: {NEGATION_FILE} is not the kit's; download it again")
     if lost:
         notify(f"{lost} NegEx rows are left out: their concept is not in their sentence.")
     return notes
@@ -52,23 +62,23 @@ def _plain(text: str) -> str:
 
 
 def _rows(
-    folder: Path, name: str, label: int, values: tuple[str, ...]
+    folder: Path, name: str, label: int, values: tuple[str, ...], notify: Notify
 ) -> Iterator[tuple[str, list[str]]]:
     """Each row's origin and its cells up to column `label`, which must hold one of `values`."""
-    places = (folder / name, folder / "negex.python" / name)
-    path = next((place for place in places if place.is_file()), None)
+    path = _locate(folder, name)
     if path is None:
         raise BenchError(f"{folder}: expected a folder that holds the NegEx kit's {name}")
-    problems = []
-    try:
-        with path.open(encoding="utf-8-sig", newline="") as file:
-            reader = csv.reader(file, delimiter="\t")
-            for index, row in enumerate(filter(any, reader)):
-                origin = f"{path}:{reader.line_num}"
-                if len(row) > label and row[label] in values:
-                    yield origin, row[: label + 1]
-                elif index > 0:
-                    problems.append(f"{origin}: column {label + 1} must be {' or '.join(values)}")
-    except (UnicodeError, csv.Error):
-        raise BenchError(f"{path}: not the kit's tab-separated text; download it again") from None
+    known = {value.lower(): value for value in values}
+    problems, started = [], False
+    for number, row in read_rows(path, lambda notice: notify(f"{path}: {notice}"), "\t"):
+        if len(row) > label and (value := known.get(row[label].strip().lower())):
+            started = True
+            yield f"{path}:{number}", [row[0].strip(), *row[1:label], value]
+        elif started or row[0].strip().isdecimal():
+            problems.append(f"{path}:{number}: column {label + 1} must be {' or '.join(values)}")
     raise_problems(problems)
+
+
+def _locate(folder: Path, name: str) -> Path | None:
+    places = (folder / name, folder / "negex.python" / name)
+    return next((place for place in places if place.is_file()), None)

@@ -1,6 +1,6 @@
 """The concepts that spans may mention, and the attribute values that each concept takes."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from bench.definitions import Definition
 from bench.notes.note import Span
@@ -34,3 +34,20 @@ def span_problems(span: Span, ontology: Ontology) -> list[str]:
         elif value not in allowed:
             problems.append(f"'{attribute}' of {span.concept} must be one of {', '.join(allowed)}")
     return problems
+
+
+def respell(span: Span, ontology: Ontology) -> Span:
+    """The span in the ontology's letter case and spacing, wherever it differs only in those."""
+    concept = _as_in(span.concept, ontology)
+    known = ontology[concept].attributes if concept in ontology else {}
+    attributes = {}
+    for written, value in span.attributes.items():
+        name = _as_in(written, known)
+        attributes[name] = _as_in(value, known.get(name, ())) if isinstance(value, str) else value
+    return Span(span.start, span.end, concept, attributes)
+
+
+def _as_in(written: str, known: Collection[str]) -> str:
+    key = "".join(written.casefold().split())
+    alike = [name for name in known if "".join(name.casefold().split()) == key]
+    return alike[0] if len(alike) == 1 else written

@@ -1,12 +1,37 @@
 """Notes from a file or folder in any format that we know."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
 from pathlib import Path
 
-from bench.errors import Notify, ignore
-from bench.notes import jsonl
+from bench.errors import BenchError, Notify, ignore
+from bench.notes import authors, doccano, fhir, folders, jsonl, label_studio, metadata, negex, openi
+from bench.notes.decoding import lines
+from bench.notes.delimited import open_table
+from bench.notes.fields import check_columns, plain
+from bench.notes.header import NO_HEADER
 from bench.notes.note import Note
 from bench.notes.ontology import Ontology
+from bench.notes.source import Records, Source
+from bench.notes.table import table_records
+from bench.notes.validation import validated
+
+_JSON = (".jsonl", ".ndjson", ".json")
+_SUFFIXES = (*_JSON, ".csv", ".tsv", ".xlsx", ".parquet")
+_JSON_FORMATS = (
+    ("FHIR DocumentReference", fhir.matches, fhir.records),
+    ("Label Studio", label_studio.matches, label_studio.records),
+    ("the annotations of Harrigian et al.", authors.matches, authors.records),
+    ("doccano", doccano.matches, doccano.records),
+)
+_OBJECTS_LOOKED_AT = 200
+_UNREADABLE = {
+    b"\xd0\xcf\x11\xe0": "an old or password-protected Office file. Save it as .xlsx, unprotected.",
+    b"\x1f\x8b": "a compressed file. Unpack it first.",
+    b"%PDF": "a PDF. Save its text as .txt.",
+    b"{\\rtf": "an RTF document. Save its text as .txt.",
+    b"\xff\xff\xff\xff": "an Arrow file. Name the folder of its data set.",
+}
 
 
 def read_notes(
@@ -16,5 +41,117 @@ def read_notes(
     columns: Mapping[str, str] | None = None,
     notify: Notify = ignore,
 ) -> Iterator[Note]:
-    """Stream notes. `columns` maps our fields to the user's names for them."""
-    return jsonl.read_notes(path, ontology)
+    """Stream notes. `columns` maps our fields to the user's names for them.
+
+    Bad records are reported together at the end, so act on the notes only once all have come.
+    """
+    return notes_of(Source(path, ontology, columns or {}, notify))
+
+
+def notes_of(source: Source) -> Iterator[Note]:
+    """`read_notes` for a caller who wants to see `source.understood` afterwards."""
+    check_columns(source.columns)
+    return validated(source, _records)
+
+
+def holds_notes(folder: Path) -> bool:
+    known = (*_SUFFIXES, ".txt", ".ann")
+    return any(file.suffix.lower() in known for file in folders.files_in(folder))
+
+
+def _records(source: Source) -> Records:
+    path = source.path
+    try:
+        if path.is_dir():
+            yield from _folder(source, path)
+        elif path.is_file():
+            yield from _file(source, path)
+        else:
+            path.stat()
+            raise BenchError(f"{path}: notes are read more than once, so they must be in a file")
+    except OSError as error:
+        raise BenchError(f"{error.filename or path}: {error.strerror}") from None
+
+
+def _folder(source: Source, folder: Path) -> Records:
+    if (folder / "dataset_dict.json").is_file() or (folder / "state.json").is_file():
+        from bench.notes.arrow import dataset_records
+
+        return dataset_records(source, folder)
+    if negex.is_kit(folder):
+        return _public(source, "the NegEx kit", negex.read_negex(folder, source.notify))
+    if (folder / openi.GOLD_FILE).is_file():
+        return _public(
+            source, "Open-i with NegBio's labels", openi.read_openi(folder, source.notify)
+        )
+    files = [file for file in folders.files_in(folder) if file != folder / metadata.FILE]
+    suffixes = {file.suffix.lower() for file in files}
+    if suffixes & {".txt", ".ann"}:
+        return metadata.with_metadata(source, folder, folders.records(source, folder, files))
+    kinds = sorted(suffixes & set(_SUFFIXES))
+    if len(kinds) != 1:
+        held = f"files of several kinds ({', '.join(kinds)}); name one" if kinds else "no notes"
+        raise BenchError(f"{folder}: holds {held}")
+    shards = (file for file in files if file.suffix.lower() in kinds)
+    return (record for file in shards for record in _file(source, file))
+
+
+def _file(source: Source, path: Path) -> Records:
+    with path.open("rb") as file:
+        magic = file.read(8)
+    for start, cause in _UNREADABLE.items():
+        if magic.startswith(start):
+            raise BenchError(f"{path}: {cause}")
+    if magic.startswith(b"PK\x03\x04"):
+        from bench.notes import xlsx
+
+        return xlsx.records(source, path)
+    if magic.startswith(b"PAR1"):
+        from bench.notes.arrow import parquet_records
+
+        return parquet_records(source, path)
+    if path.name in (negex.NEGATION_FILE, negex.TEMPORALITY_FILE):
+        return _public(source, "the NegEx kit", negex.read_negex(path.parent, source.notify))
+    return _text_file(source, path)
+
+
+def _text_file(source: Source, path: Path) -> Records:
+    suffix = path.suffix.lower()
+    pair = [path.with_suffix(".txt"), path.with_suffix(".ann")]
+    if suffix in (".txt", ".ann") and pair[1].is_file():
+        return folders.records(source, path.parent, [file for file in pair if file.is_file()])
+    start = next(filter(None, map(str.strip, lines(path, source.tell))), "")
+    if not start:
+        return iter(())
+    if suffix in _JSON or start.startswith(('{"', '[{"')):
+        return _json(source, path)
+    # A note may well have a line that says only "Report".
+    least = 2 if suffix == ".txt" and "text" not in source.columns else 1
+    if table := open_table(source, path, least=least):
+        records = table_records(source, table)
+        if "documentid" in map(plain, table.names):
+            return metadata.with_metadata(source, path.parent, records)
+        return records
+    if suffix != ".txt" or "text" in source.columns:
+        raise BenchError(f"{path}: {NO_HEADER}")
+    source.tell("has no header of a table, so it is read as one note.")
+    return folders.records(source, path.parent, [path])
+
+
+def _json(source: Source, path: Path) -> Records:
+    head = [item for _, item in islice(jsonl.objects(source.aside(), path), _OBJECTS_LOOKED_AT)]
+    for name, matches, records in _JSON_FORMATS:
+        if any(map(matches, head)):
+            source.understood["format"] = name
+            if records is authors.records:
+                return metadata.with_metadata(source, path.parent, records(source, path))
+            return records(source, path)
+    source.understood["format"] = "JSON Lines"
+    return jsonl.records(source, path)
+
+
+def _public(source: Source, name: str, notes: Iterable[Note]) -> Records:
+    source.understood["format"] = name
+    for note in notes:
+        labels = None if note.labels is None else list(note.labels)
+        yield note.origin, jsonl.to_record(note) | {"labels": labels}

@@ -5,8 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bench.errors import BenchError
-from bench.notes.jsonl import read_notes, write_notes
+from bench.notes.jsonl import write_notes
 from bench.notes.note import Note, Span
+from bench.notes.reading import read_notes
 from bench.tasks.definition import read_suite_definition
 
 GOOD = {"id": "Zebulon-1", "patient": "007", "text": "Zebulon: no PDR é."}
@@ -46,12 +47,12 @@ def test_a_file_saved_on_windows_reads_like_a_clean_one(tmp_path, encoding):
         ({**with_span(), "spans": with_span()["spans"] * 2}, "same offsets and concept"),
         (GOOD, "duplicate id, first on line 1"),
         ({"id": "2"}, "missing key 'text'"),
-        ({"id": "2", "text": "", "Patient_ID": "1"}, "Did you mean patient"),
+        ({"id": "2", "text": "", "pateint": "1"}, "'pateint' may identify the patient"),
         ({**GOOD, "id": "2", "date": "Zebulon"}, "YYYY-MM-DD"),
         ({"id": "2", "text": "\ud83d"}, "whole Unicode characters"),
         (["Zebulon"], "expected a JSON object"),
         (b'{"id": "2", "text": "Zebulon', "not one JSON object on one line"),
-        (b'{"id": "2", "text": "Zebulon \xe9"}', "not valid UTF-8"),
+        pytest.param(b'{"a":' * 101 + b"1" + b"}" * 101, "limit is 100 levels", id="limit"),
         pytest.param(b"[" * 100_000, "nested too deeply", id="nesting"),
     ],
 )
@@ -66,7 +67,7 @@ def test_a_bad_line_is_named_with_its_cause_and_without_its_text(tmp_path, line,
 
 def test_all_bad_lines_are_reported_at_once(tmp_path):
     (tmp_path / "n.jsonl").write_text("{}\n" * 25)
-    with pytest.raises(BenchError, match=r"(?s):1: .*:20: .*and 5 more"):
+    with pytest.raises(BenchError, match=r"(?s):1: .*:20: .*and 5 more, at .*:21-25"):
         list(read_notes(tmp_path / "n.jsonl"))
 
 
@@ -75,3 +76,32 @@ def test_a_null_or_empty_attribute_is_unlabelled(tmp_path):
     (tmp_path / "n.jsonl").write_text(json.dumps(record))
     (note,) = read_notes(tmp_path / "n.jsonl")
     assert note.spans[0].attributes == {"negated": False}
+
+
+def test_the_usual_names_count_in_json_too_and_line_ends_are_kept(tmp_path):
+    span = {"Start": 3, "End": 6, "Label": "A3"}
+    record = {"Note_ID": 1, "Text": "a\r\nPDR", "meta": {"MRN": "007"}, "Spans": [span]}
+    (tmp_path / "n.json").write_text(json.dumps([record], indent=2))
+    expected = Note("1", "a\r\nPDR", "007", spans=(Span(3, 6, "A3"),))
+    assert list(read_notes(tmp_path / "n.json")) == [expected]
+
+
+def test_an_ontology_forgives_case_and_spacing(tmp_path):
+    record = with_span(concept="a3", attributes={"Temporality": "history  OF", "Negated": True})
+    (tmp_path / "n.jsonl").write_text(json.dumps(record))
+    (note,) = read_notes(tmp_path / "n.jsonl", read_suite_definition("ophthalmology")[1].concepts)
+    assert note.spans == (Span(12, 15, "A3", {"temporality": "History of", "negated": True}),)
+
+
+def test_notes_come_before_the_file_has_been_parsed_to_its_end(tmp_path):
+    (tmp_path / "n.jsonl").write_text(json.dumps(GOOD) + "\nnot JSON\n")
+    notes = read_notes(tmp_path / "n.jsonl")
+    assert next(notes).patient == "007"
+    with pytest.raises(BenchError, match=r"n\.jsonl:2"):
+        next(notes)
+
+
+def test_a_document_that_is_cut_short_is_refused(tmp_path):
+    (tmp_path / "n.json").write_text(f"[{json.dumps(GOOD)},")
+    with pytest.raises(BenchError, match="cut short"):
+        list(read_notes(tmp_path / "n.json"))

@@ -1,0 +1,46 @@
+"""`bench convert`: write notes of any format that we read as JSON Lines."""
+
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from bench.cli import options
+from bench.cli.console import notify
+from bench.errors import BenchError
+
+
+def convert(
+    path: Annotated[Path, Argument(metavar="PATH", help="A file or a folder of notes.")],
+    out: Annotated[Path, Option(metavar="FILE.jsonl", help="The JSON Lines file to write.")],
+    columns: options.Columns = "",
+) -> None:
+    """Convert notes and their annotations to JSON Lines."""
+    from bench.notes.jsonl import write_notes
+    from bench.notes.note import Note
+    from bench.notes.reading import read_notes
+
+    if out.resolve().is_relative_to(path.resolve()):
+        raise BenchError(f"{out} is the input, or lies in it. Give another --out.")
+    # The suffix also protects the files that are read beside the input, such as metadata.csv.
+    if out.suffix.lower() not in (".jsonl", ".ndjson") and out.exists():
+        raise BenchError(f"{out} exists and is not named .jsonl, so it is not replaced.")
+    seen: Counter[str] = Counter()
+
+    def notes() -> Iterator[Note]:
+        for note in read_notes(path, columns=options.parse_columns(columns), notify=notify):
+            seen.update(spans=len(note.spans), anonymous=int(note.patient is None))
+            yield note
+
+    try:
+        count = write_notes(out, notes())
+    except OSError as error:
+        raise BenchError(f"{out}: cannot be written: {error.strerror}") from None
+    if seen["anonymous"]:
+        notify(
+            f"{path}: {seen['anonymous']:,} notes have no patient id. Scores are too high if one "
+            "patient's notes land in different folds."
+        )
+    notify(f"Wrote {count:,} notes with {seen['spans']:,} spans to {out}")

@@ -1,0 +1,48 @@
+"""A metadata.csv that gives patients, dates and labels to notes which have only ids."""
+
+from pathlib import Path
+
+from bench.errors import BenchError
+from bench.notes import fields
+from bench.notes.delimited import open_table
+from bench.notes.source import Record, Records, Source
+from bench.notes.table import row_records
+
+FILE = "metadata.csv"
+_FIELDS = ("id", "patient", "date", "labels")
+
+
+def with_metadata(source: Source, folder: Path, records: Records) -> Records:
+    """The records, completed from the folder's metadata.csv if they have no patient."""
+    path, rows = folder / FILE, None
+    wanted = path.is_file() and source.columns.get("patient") not in ("", "folder")
+    for origin, record in records:
+        if not wanted or record.get("patient") is not None:
+            yield origin, record
+            continue
+        rows = _read(source, path) if rows is None else rows
+        if (row := rows.get(str(record["id"]).strip())) is None:
+            source.problem(
+                origin, f"not listed in {FILE}; to do without it, add --columns patient="
+            )
+        else:
+            yield origin, row | {key: value for key, value in record.items() if value is not None}
+
+
+def _read(source: Source, path: Path) -> dict[str, Record]:
+    table = open_table(source, path, needed="id", least=2)
+    if table is None:
+        raise BenchError(f"{path}: needs a header with 'id' and 'patient'")
+    try:
+        matched = fields.match(table.names, source.columns, _FIELDS)
+    except BenchError as error:
+        raise BenchError(f"{path}: {error}") from None
+    if "patient" not in matched:
+        source.tell(f"{FILE} has no patient column; name it with --columns patient=NAME.")
+    source.tell(f"{', '.join(field for field in matched if field != 'id')}: taken from {path}.")
+    rows: dict[str, Record] = {}
+    for origin, record in row_records(source, table, matched):
+        row = {field: record[field] for field in matched if field != "id"}
+        if rows.setdefault(str(record["id"]).strip().removesuffix(".txt"), row) != row:
+            source.problem(origin, "the same id as an earlier line, with other values")
+    return rows

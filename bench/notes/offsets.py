@@ -1,0 +1,97 @@
+"""Offsets as other tools count them, turned into code points.
+
+Browsers count a character beyond U+FFFF twice, and a file's line ends may have changed since it
+was annotated. Where a span comes with its `mention`, that settles the count. Where it does not,
+the evidence is whether spans start and end at the edges of words.
+"""
+
+import re
+from bisect import bisect_left
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from bench.errors import BenchError
+from bench.notes.source import Record
+
+_UNUSUAL = re.compile("\r\n|\n|[\U00010000-\U0010ffff]")
+
+
+@dataclass(frozen=True)
+class Counting:
+    astral: int = 1
+    """What a character beyond U+FFFF counts for."""
+    line_end: int | None = None
+    """What a line end counts for, if not its length."""
+
+
+CODE_POINTS = Counting()
+UTF16 = Counting(astral=2)
+ONE_PER_LINE_END = Counting(line_end=1)
+ANY = tuple(Counting(astral, line_end) for line_end in (None, 1, 2) for astral in (1, 2))
+
+
+def recount(text: str, spans: Sequence[Record], counting: Counting) -> list[Record]:
+    """The spans in code points, if their offsets were counted that way."""
+    if counting == CODE_POINTS:
+        return list(spans)
+    starts, surplus = [], [0]
+    for found in _UNUSUAL.finditer(text):
+        width = (counting.line_end or len(found[0])) if "\n" in found[0] else counting.astral
+        starts.append(found.start() + surplus[-1])
+        surplus.append(surplus[-1] + width - len(found[0]))
+    return [
+        span
+        | {key: span[key] - surplus[bisect_left(starts, span[key])] for key in ("start", "end")}
+        for span in spans
+    ]
+
+
+def fit(text: str, spans: Sequence[Record]) -> int:
+    """How well spans sit in a text. Only comparisons between countings mean anything."""
+    return sum(_fit(text, span) for span in spans)
+
+
+def align(text: str, spans: Sequence[Record], countings: Sequence[Counting] = ANY) -> list[Record]:
+    """The spans under the first counting that fits best. Each must then cover its mention."""
+    if not spans:
+        return []
+    best = max((recount(text, spans, way) for way in countings), key=lambda s: fit(text, s))
+    for span in best:
+        if span.get("mention") and _fit(text, span) <= 0:
+            raise BenchError(
+                f"the text at {span['start']} to {span['end']} is not the span's own text; "
+                "offsets count from 0, and the end is exclusive"
+            )
+    return list({repr(span): span for span in best}.values())
+
+
+def with_newlines(record: Record) -> Record:
+    """The record with LF for each line end, and its spans moved to match."""
+    text = record["text"]
+    if "\r" not in text:
+        return record
+    pairs = [found.start() for found in re.finditer("\r\n", text)]
+    spans = [
+        span | {key: span[key] - bisect_left(pairs, span[key]) for key in ("start", "end")}
+        for span in record.get("spans") or ()
+    ]
+    return record | {"text": re.sub("\r\n?", "\n", text), "spans": spans}
+
+
+def _fit(text: str, span: Record) -> int:
+    start, end, mention = span["start"], span["end"], span.get("mention")
+    if not 0 <= start < end <= len(text):
+        return -4
+    covered = text[start:end]
+    if not mention:
+        inside_word = (text[at - 1 : at + 1].isalnum() for at in (start, end) if 0 < at < len(text))
+        loose = (not edge.isalnum() for edge in (covered[0], covered[-1]))
+        return -sum(inside_word) - sum(loose)
+    if covered.replace("\r\n", "\n") == mention.replace("\r\n", "\n"):
+        return 8
+    return 6 if _squeezed(covered) == _squeezed(mention) else 0
+
+
+def _squeezed(text: str) -> str:
+    """Tools respace a mention, and Label Studio writes its line ends as backslash and n."""
+    return "".join(text.replace("\\n", " ").casefold().split())

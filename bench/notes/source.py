@@ -1,0 +1,100 @@
+"""One reading of a file or folder: what the user asked for, and what has come up so far."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+from bench.errors import BenchError, Notify, ignore
+from bench.notes import limits
+from bench.notes.ontology import Ontology
+
+Record = dict[str, Any]
+"""A note under the keys of our format, with values that are not validated yet."""
+
+Records = Iterator[tuple[str, Record]]
+"""What every reader yields: where a record stands, as `file:line`, and the record."""
+
+NUMBERED = object()
+"""The id of a record that has none. Such notes are numbered from 1."""
+
+_PROBLEMS_IN_FULL = 20
+_FILES_LISTED = 50
+
+
+@dataclass(frozen=True)
+class Source:
+    path: Path
+    ontology: Ontology | None = None
+    columns: Mapping[str, str] = field(default_factory=dict)
+    notify: Notify = ignore
+    understood: dict[str, str] = field(default_factory=dict)
+    """The format and the columns as the reader took them, for `bench check`."""
+    _problems: list[tuple[str, str]] = field(default_factory=list)
+    _counts: Counter[str] = field(default_factory=Counter)
+    _told: set[str] = field(default_factory=set)
+
+    @property
+    def failed(self) -> bool:
+        return bool(self._problems)
+
+    def aside(self) -> "Source":
+        """For looking ahead in the same input, without reporting anything twice."""
+        return Source(self.path, self.ontology, self.columns)
+
+    @contextmanager
+    def at(self, origin: str) -> Iterator[None]:
+        """Keep an error in the block as a problem of `origin`, and go on to the next record."""
+        try:
+            yield
+        except BenchError as error:
+            self.problem(origin, str(error))
+
+    def problem(self, origin: str, cause: str) -> None:
+        self._problems.append((origin, cause))
+        if len(self._problems) >= limits.PROBLEMS:
+            raise BenchError(f"{self.report()}\nReading stopped at {limits.PROBLEMS:,} problems.")
+
+    def tell(self, notice: str) -> None:
+        if notice not in self._told:
+            self._told.add(notice)
+            self.notify(f"{self.path}: {notice}")
+
+    def count(self, what: str) -> None:
+        """Tally something, for one notice at the end."""
+        self._counts[what] += 1
+
+    def finish(self) -> None:
+        if self._problems:
+            raise BenchError(self.report())
+        for what, count in self._counts.items():
+            self.tell(f"{what}: {count:,}.")
+
+    def report(self) -> str:
+        """The first problems in full, and where the others are."""
+        lines = [f"{origin}: {cause}" for origin, cause in self._problems[:_PROBLEMS_IN_FULL]]
+        rest = [origin for origin, _ in self._problems[_PROBLEMS_IN_FULL:]]
+        if rest:
+            lines.append(f"... and {len(rest):,} more, at {_places(rest)}")
+        return "\n".join(lines)
+
+
+def _places(origins: list[str]) -> str:
+    files: dict[str, set[int]] = defaultdict(set)
+    for origin in origins:
+        file, _, line = origin.rpartition(":")
+        if line.isdecimal():
+            files[file].add(int(line))
+        else:
+            files.setdefault(origin, set())
+    places = [f"{file}:{_ranges(lines)}" if lines else file for file, lines in files.items()]
+    return "; ".join(places[:_FILES_LISTED]) + ("; ..." if len(places) > _FILES_LISTED else "")
+
+
+def _ranges(lines: set[int]) -> str:
+    runs = groupby(enumerate(sorted(lines)), lambda pair: pair[1] - pair[0])
+    spans = ([line for _, line in run] for _, run in runs)
+    return ", ".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in spans)

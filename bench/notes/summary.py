@@ -1,0 +1,87 @@
+"""What a stream of notes holds, counted without keeping a note or naming a patient."""
+
+import hashlib
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from bench.notes.note import Note, value_name
+
+LABELS, CONCEPTS = "labels", "concepts"
+
+
+@dataclass(frozen=True)
+class Summary:
+    notes: int
+    blank: int
+    patients: int
+    anonymous: int
+    """Notes without a patient."""
+    dated: int
+    spans: int
+    labelled: int
+    """Notes that were labelled as a whole, if only to say that no label applies."""
+    repeats: int
+    """Notes whose text an earlier note has, up to case and white space."""
+    shared_texts: int
+    """Texts that belong to more than one patient."""
+    first_repeat: tuple[str, str] | None
+    """Where the first repeat stands, and where its original does."""
+    classes: dict[str, Counter[str]]
+    """Examples of each value, under `LABELS`, `CONCEPTS` and `attribute NAME`."""
+    class_patients: dict[str, Counter[str]]
+
+
+def summarise(notes: Iterable[Note]) -> Summary:
+    total: Counter[str] = Counter()
+    patients: set[str | None] = set()
+    texts: dict[bytes, tuple[str | None, str]] = {}
+    shared: set[bytes] = set()
+    first_repeat = None
+    classes: dict[str, Counter[str]] = defaultdict(Counter)
+    owners: set[tuple[str, str, str | bytes]] = set()
+    for note in notes:
+        plain = " ".join(note.text.casefold().split())
+        key = hashlib.blake2b(plain.encode(), digest_size=16).digest()
+        total.update(
+            notes=1,
+            blank=not plain,
+            anonymous=note.patient is None,
+            dated=note.date is not None,
+            spans=len(note.spans),
+            labelled=note.labels is not None,
+            repeats=key in texts,
+        )
+        patients.add(note.patient)
+        if key in texts:
+            first_repeat = first_repeat or (note.origin, texts[key][1])
+            shared.update([key] if texts[key][0] != note.patient else [])
+        elif plain:
+            texts[key] = note.patient, note.origin
+        for kind, value in _classes(note):
+            classes[kind][value] += 1
+            owners.add((kind, value, note.patient or key))
+    class_patients: dict[str, Counter[str]] = defaultdict(Counter)
+    for kind, value, _ in owners:
+        class_patients[kind][value] += 1
+    return Summary(
+        notes=total["notes"],
+        blank=int(total["blank"]),
+        patients=len(patients - {None}),
+        anonymous=int(total["anonymous"]),
+        dated=int(total["dated"]),
+        spans=total["spans"],
+        labelled=int(total["labelled"]),
+        repeats=int(total["repeats"]),
+        shared_texts=len(shared),
+        first_repeat=first_repeat,
+        classes=dict(classes),
+        class_patients=dict(class_patients),
+    )
+
+
+def _classes(note: Note) -> Iterable[tuple[str, str]]:
+    yield from ((LABELS, label) for label in note.labels or ())
+    for span in note.spans:
+        yield CONCEPTS, span.concept
+        yield from ((f"attribute {name}", value_name(v)) for name, v in span.attributes.items())
