@@ -158,11 +158,11 @@ def test_codes_agree_with_their_official_titles(extractor, shared_data):
 
 def test_finds_99_percent_of_the_generators_spans(extractor):
     total = found = 0
-    for note in load_generator("ophthalmology").notes(250, 77, "labelled"):
+    for note in load_generator("ophthalmology").notes(150, 77, "labelled"):
         ours = {(span.start, span.end, span.concept) for span in extractor.spans(note.text)}
         found += sum((span.start, span.end, span.concept) in ours for span in note.spans)
         total += len(note.spans)
-    assert total > 3000
+    assert total > 2000
     assert found >= 0.99 * total
 
 

@@ -19,8 +19,8 @@ UNRESOLVED = "(resolve)"
 _CONTEXT = 150
 _LONGEST_SPAN = 200
 _UNWRITABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ufffe\uffff]")
-# Spreadsheets read _x000D_ as an escape for a character.
-_ESCAPE = re.compile(r"_(?=[xX][0-9A-Fa-f]{1,4}_)")
+# Spreadsheets read _x000D_ as an escape for a character, and openpyxl drops any x005F_.
+_ESCAPE = re.compile(r"(?<=[xX])(?=[0-9A-Fa-f]{1,4}_)")
 
 
 def fold(text: str) -> str:
@@ -43,7 +43,7 @@ def attribute_columns(ontology: Ontology) -> dict[str, str]:
 
 def writable(text: str) -> str:
     """Text as a cell can show it."""
-    return _ESCAPE.sub("_\N{WORD JOINER}", _UNWRITABLE.sub(" ", text))
+    return _ESCAPE.sub("\N{WORD JOINER}", _UNWRITABLE.sub(" ", text))
 
 
 def context(note: Note, span: Span) -> tuple[str, str, str]:
