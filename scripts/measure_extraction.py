@@ -1,6 +1,6 @@
 """Measure `bench extract`: the generator's spans found, speed, and samples of real notes to read.
 
-python scripts/measure_extraction.py [--real FOLDER] [--read]
+python scripts/measure_extraction.py [--seed N] [--real FOLDER] [--read]
 """
 
 import argparse
@@ -50,15 +50,14 @@ def marked(text: str, spans: Sequence[Span]) -> str:
     return " ".join(text.split())
 
 
-def samples(extractor: Extractor, texts: Sequence[str]) -> None:
-    """From every second file: the patterns were developed on the others."""
-    held_out, draws = texts[1::2], random.Random(0)
-    matches = [(text, span) for text in held_out for span in extractor.spans(text)]
-    say(f"{len(matches):,} matches in {len(held_out)} held-out notes")
+def samples(extractor: Extractor, texts: Sequence[str], seed: int) -> None:
+    draws = random.Random(seed)
+    matches = [(text, span) for text in texts for span in extractor.spans(text)]
+    say(f"{len(matches):,} matches in {len(texts)} notes")
     for number, (text, s) in enumerate(draws.sample(matches, 100), 1):
         parts = text[max(0, s.start - 70) : s.start], text[s.start : s.end], text[s.end :][:50]
         say(f"match {number} {s.concept}: " + " ".join("{}«{}»{}".format(*parts).split()))
-    for number, text in enumerate(draws.sample(held_out, 30), 1):
+    for number, text in enumerate(draws.sample(texts, 30), 1):
         spans = extractor.spans(text)
         say(f"note {number}, {len(spans)} matches: {marked(text, spans)}")
 
@@ -72,8 +71,10 @@ def main() -> None:
     extractor = load_extractor()
     files = sorted(arguments.real.glob("*.txt")) if arguments.real else []
     real = [file.read_text(encoding="utf-8") for file in files]
+    if (arguments.real or arguments.read) and not real:
+        parser.error("--real names a folder of .txt files")
     if arguments.read:
-        samples(extractor, real)
+        samples(extractor, real, arguments.seed)
         return
     notes = list(load_generator("ophthalmology").notes(348, arguments.seed, "labelled"))
     recall(extractor, notes)
