@@ -1,11 +1,12 @@
 """`bench check`: validate an encoder, a definition or some notes, and show what was read."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from functools import cache as remembered
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
 from bench.cli import options
 from bench.cli.console import notify, out
@@ -40,11 +41,14 @@ _PROTOCOL_KEYS = {
 
 def check(
     target: Annotated[str, Argument(metavar="ENCODER|SUITE|FILE")],
+    suite: Annotated[
+        str | None, Option(metavar="NAME|FILE", help="Check the notes against this suite.")
+    ] = None,
     columns: options.Columns = "",
     cache: options.Cache = options.DEFAULT_CACHE,
 ) -> None:
     """Prove an encoder, or validate a suite, a protocol, or a file or folder of notes."""
-    kind = _kind(target)
+    kind = "notes" if suite else _kind(target)
     if kind == "encoder":
         _check_encoder(target)
     elif kind == "protocol":
@@ -52,7 +56,7 @@ def check(
 
         out.print_json(data=load_protocol(target).record.settings)
     elif kind == "notes":
-        _check_notes(Path(target), options.parse_columns(columns))
+        _check_notes(Path(target), suite, options.parse_columns(columns))
     else:
         _check_suite(target, cache, options.parse_columns(columns))
 
@@ -110,19 +114,22 @@ def _check_encoder(target: str) -> None:
         out.print(f"  {key:9}{value}")
 
 
-def _check_notes(path: Path, columns: dict[str, str]) -> None:
+def _check_notes(path: Path, name: str | None, columns: dict[str, str]) -> None:
     from bench.notes.reading import notes_of
     from bench.notes.source import Source
     from bench.notes.summary import CONCEPTS, summarise
+    from bench.tasks.definition import read_suite_definition
     from bench.tasks.suite import load_suite
 
-    source = Source(path, columns=columns, notify=notify)
+    once = remembered(notify)  # The notes are read twice.
+    concepts = read_suite_definition(name)[1].concepts if name else None
+    source = Source(path, concepts, columns, once)
     summary = summarise(notes_of(source))
     out.print(str(path))
     for key, value in [*source.understood.items(), *_facts(summary)]:
         out.print(f"  {key:12}{value}")
-    if summary.classes.keys() - {CONCEPTS}:
-        suite = load_suite(None, path, columns=columns)
+    if name or summary.classes.keys() - {CONCEPTS}:
+        suite = load_suite(name, path, columns=columns, notify=once)
         out.print()
         # The notes are valid even so, and may be too few only because labelling has just begun.
         for problem in _show_tasks(suite):
@@ -148,7 +155,8 @@ def _facts(summary: "Summary") -> Iterator[tuple[str, str]]:
             f"texts belong to several patients. First, {' repeats '.join(summary.first_repeat)}"
         )
     yield "duplicates", repeats
-    yield "labelled", f"{summary.spans:,} spans, {summary.labelled:,} whole notes"
+    negative = f" ({summary.negative:,} with no finding)" if summary.labelled else ""
+    yield "labelled", f"{summary.spans:,} spans, {summary.labelled:,} whole notes{negative}"
     for kind, counts in sorted(summary.classes.items()):
         key, _, name = kind.partition(" ")
         name = f"{name if is_name(name) else '(not shown)'}: " if name else ""
@@ -161,15 +169,19 @@ def _facts(summary: "Summary") -> Iterator[tuple[str, str]]:
             yield "  warning", "some of these differ only in letter case; spell each one way"
 
 
-def _are_classes(counts: Counter[str]) -> bool:
-    return len(counts) <= _MOST_SHOWN and all(len(name) <= _LONGEST_SHOWN for name in counts)
+def _are_classes(names: Collection[str]) -> bool:
+    return len(names) <= _MOST_SHOWN and all(len(name) <= _LONGEST_SHOWN for name in names)
+
+
+def _printable(name: str) -> str:
+    return name if name.isprintable() else repr(name)
 
 
 def _listed(counts: Counter[str]) -> str:
     if not _are_classes(counts):
         return f"{len(counts):,} values, not shown since they may be free text"
     ordered = sorted(counts.items(), key=lambda pair: (-pair[1], pair[0]))
-    return ", ".join(f"{name if name.isprintable() else repr(name)} {n:,}" for name, n in ordered)
+    return ", ".join(f"{_printable(name)} {n:,}" for name, n in ordered)
 
 
 def _check_suite(name: str, cache: Path, columns: dict[str, str]) -> None:
@@ -192,7 +204,9 @@ def _show_tasks(suite: "Suite") -> list[str]:
     for task in suite.tasks:
         problem = task_problem(suite, task)
         counts = zip(task.classes, task.counts(), strict=True)
-        classes = "" if problem else ", ".join(f"{name} {count:,}" for name, count in counts)
+        listed = ", ".join(f"{_printable(name)} {count:,}" for name, count in counts)
+        # Of a task with a problem, the classes may be free text.
+        classes = listed if not problem or _are_classes(task.classes) else ""
         rows.append([task.name, len(task.labels), len(set(task.patients)), classes])
         if problem:
             problems.append(f"{suite.origin}: the task '{task.name}' {problem}.")

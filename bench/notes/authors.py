@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from bench.notes import fields
-from bench.notes.jsonl import objects, shaped
+from bench.notes.jsonl import Shape, objects, shaped
 from bench.notes.source import Record, Records, Source
 
 _UNLABELLED = ("", "n/a", "not specified", "xxx")
@@ -31,7 +31,7 @@ class _Label(BaseModel):
     status: str | None = None
 
 
-class _Note(BaseModel):
+class _Note(Shape):
     labels: list[_Label] = []
     annotations: dict[str, list[tuple[int, int, str]]] = {}
     metadata: dict[str, Any] | None = None

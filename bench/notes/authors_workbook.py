@@ -6,13 +6,13 @@ from typing import Any
 
 from bench.definitions import builtin_folder, read_toml
 from bench.errors import BenchError
-from bench.notes import authors, cells, offsets
+from bench.notes import authors, cells
 from bench.notes.fields import plain
 from bench.notes.header import Row, headings
 from bench.notes.jsonl import objects
 from bench.notes.note import Span
 from bench.notes.ontology import Concept, Ontology, respell, span_problems
-from bench.notes.source import Record, Records, Source
+from bench.notes.source import ORIGIN, Record, Records, Source
 
 _TEXTS = ".source-annotations.json"
 _NEEDED = ("text_span_start", "text_span_end", "label", "Laterality", "Severity/Type", "Status")
@@ -33,16 +33,15 @@ def records(source: Source, path: Path, sheets: Mapping[str, Iterable[Row]]) -> 
             if name not in texts:
                 source.problem(origin, f"this document_id is in no *{_TEXTS} beside the workbook")
                 continue
-            spans: list[Record] = []
+            spans: dict[str, Record] = {}
             for line, row in block:
                 with source.at(f"{where}:{line}"):
                     if cells.is_blank(row.get("skipped")):
-                        spans += offsets.align(
-                            texts[name], [_span(row, ontology)], [offsets.CODE_POINTS]
-                        )
+                        span = _span(row, ontology)
+                        spans.setdefault(repr(span), span | {ORIGIN: f"{where}:{line}"})
                     else:
                         source.count("rows left out as skipped")
-            yield origin, {"id": name, "text": texts[name], "spans": spans}
+            yield origin, {"id": name, "text": texts[name], "spans": list(spans.values())}
 
 
 def _texts(source: Source, path: Path) -> dict[str, str]:

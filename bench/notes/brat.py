@@ -3,16 +3,19 @@
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from bench.errors import BenchError
 from bench.notes import cells, offsets
 from bench.notes.decoding import read_text
-from bench.notes.source import Record, Source
+from bench.notes.source import ORIGIN, Record, Source
 
 Flags = Mapping[str, set[str]]
 """By concept, the attributes without a value. brat writes those only where they are true."""
 
+# brat counts a byte-order mark as a character.
+_AFTER_MARK = tuple(replace(way, before=1) for way in offsets.ANY)
 _ENTITY = re.compile(r"(T\S*)\s+(\S+) (\d{1,9}) ((?:\d+;\d+ )*)(\d{1,9})(?:[\t ](.*))?")
 _ATTRIBUTE = re.compile(r"[AM]\S*\s+(\S+) (\S+)(?: (.*\S))?\s*")
 _EVENT = re.compile(r"(E\S*)\s+\S+:(T\S*).*")
@@ -31,11 +34,11 @@ def annotate(source: Source, file: Path, text: str, flags: Flags) -> list[Record
     """The spans of the .ann `file` in `text`."""
     spans = _spans(source, file)
     for span in spans:
+        del span["flags"]
         absent = dict.fromkeys(sorted(flags.get(span["concept"], ())), False)
         span["attributes"] = absent | span["attributes"]
-    with source.at(str(file)):
-        return offsets.align(text, spans)
-    return []
+    ways = offsets.ANY + (_AFTER_MARK if any(span["mention"] for span in spans) else ())
+    return offsets.align(text, spans, ways)
 
 
 def _spans(source: Source, file: Path) -> list[Record]:
@@ -57,7 +60,7 @@ def _spans(source: Source, file: Path) -> list[Record]:
                 "mention": None if gaps else mention,
                 "attributes": {},
                 "flags": set(),
-                "place": number,
+                ORIGIN: f"{file}:{number}",
             }
         elif attribute := _ATTRIBUTE.fullmatch(line):
             attributes.append((number, *attribute.groups()))
@@ -70,7 +73,9 @@ def _spans(source: Source, file: Path) -> list[Record]:
     for number, name, target, value in attributes:
         with source.at(f"{file}:{number}"):
             if span := spans.get(triggers.get(target, target)):
-                span["attributes"][name] = cells.attribute_value(name, value or "true")
+                said = cells.attribute_value(name, value or "true")
+                if span["attributes"].setdefault(name, said) != said:
+                    raise BenchError("the entity has another value for this attribute already")
                 span["flags"].update([] if value else [name])
             elif not target.startswith("R"):
                 raise BenchError("the attribute is of an entity that the file does not have")

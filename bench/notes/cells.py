@@ -6,15 +6,14 @@ import re
 from contextlib import suppress
 from typing import Any
 
-from bench.errors import BenchError
+from bench.errors import BenchError, Notify
 from bench.notes.jsonl import parse_json
 from bench.notes.ontology import FLAGS
+from bench.notes.ticks import yes_or_no
 
 _TRUTH = {"true": True, "false": False}
-_YES_OR_NO = _TRUTH | dict.fromkeys(("yes", "y", "t", "1", "1.0", "x"), True)
-_YES_OR_NO |= dict.fromkeys(("no", "n", "f", "0", "0.0"), False)
 _FLAG_WORDS = {"negated": True, "affirmed": False}, {"valid": True, "invalid": False}
-_NULLS = ("NULL", "NA", "N/A", "NaN", "nan", "\\N", "#N/A", "<NA>")
+NULLS = ("NULL", "NA", "N/A", "NaN", "nan", "\\N", "#N/A", "<NA>")
 _ROUNDED = re.compile(r"\d(?:[.,]\d+)?E\+\d\d", re.IGNORECASE)
 _QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
 _LONGEST_LABELS = 10_000
@@ -32,7 +31,7 @@ def is_blank(cell: Any) -> bool:
 
 def is_null(cell: Any) -> bool:
     """Blank, or a database's word for that. Never asked of a label, which may well be `NA`."""
-    return is_blank(cell) or (isinstance(cell, str) and cell.strip() in _NULLS)
+    return is_blank(cell) or (isinstance(cell, str) and cell.strip() in NULLS)
 
 
 def identifier(cell: Any, field: str) -> Any:
@@ -49,23 +48,19 @@ def offset(cell: Any) -> int:
     return int(whole[1])
 
 
-def yes_or_no(cell: Any) -> bool | None:
-    return _YES_OR_NO.get(str(cell).strip().lower())
-
-
 def attribute_value(name: str, cell: Any) -> Any:
     if is_blank(cell):
         return None
     word = str(cell).strip().lower()
     if name.lower() not in FLAGS:
         return _TRUTH.get(word, cell)
-    value = (_YES_OR_NO | _FLAG_WORDS[FLAGS.index(name.lower())]).get(word)
+    value = _FLAG_WORDS[FLAGS.index(name.lower())].get(word, yes_or_no(word))
     if value is None and not is_null(cell):
         raise BenchError(f"'{name.lower()}' must be true or false")
     return value
 
 
-def label_list(cell: Any) -> list[Any]:
+def label_list(cell: Any, notify: Notify) -> list[Any]:
     """A list, one as JSON, Python or numpy prints it, or labels with `;`, `|` or `,` between."""
     if isinstance(cell, list):
         return cell
@@ -81,6 +76,8 @@ def label_list(cell: Any) -> list[Any]:
                 return [ast.literal_eval(item) for item in _QUOTED.findall(cell)]
         raise BenchError("the labels look like a list, but not one that JSON or Python would write")
     separator = "[;|\n]" if re.search("[;|\n]", cell) else ","
+    if separator == "," and "," in cell:
+        notify('commas separate labels. Write a label that has one as a list: ["a, b"].')
     return [label for label in re.split(separator, cell) if label.strip()]
 
 

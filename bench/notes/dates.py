@@ -43,6 +43,10 @@ def date_order(values: Iterable[object]) -> str | None:
     return seen.pop() if len(seen) == 1 else None
 
 
+def has_year_last(text: str) -> bool:
+    return bool(_YEAR_LAST.fullmatch(_without_time(text.strip())))
+
+
 def _without_time(text: str) -> str:
     return _TIME.sub("", text) if len(text) <= _LONGEST else ""
 

@@ -42,6 +42,8 @@ def open_table(source: Source, path: Path, needed: str = "text", least: int = 1)
     if separator == "\t" and _is_unquoted(path, number, len(first)):
         dialect["quoting"] = csv.QUOTE_NONE
     source.understood.setdefault("format", f"a table with {_SEPARATORS[separator]}")
+    if number > 1:
+        source.understood.setdefault("header", f"on line {number}; what is above it is not read")
     rows = _rows_from(lines(path, ignore), path, number, dialect)
     return Table(str(path), headings(next(rows)[1]), rows)
 

@@ -26,8 +26,11 @@ def records(source: Source, path: Path) -> Records:
         """An empty list means "no label applies" only in a project that labels whole texts."""
         return any(_marks(item, spans=False) for _, item in objects(source.aside(), path))
 
+    named = (
+        fields.candidates("labels", _LISTS, source.columns) if "labels" in source.columns else []
+    )
     for origin, item in objects(source, path):
-        rest = {key: value for key, value in item.items() if key not in _LISTS}
+        rest = {key: value for key, value in item.items() if key not in _LISTS or key in named}
         if isinstance(rest.get("data"), str):
             rest.setdefault("text", rest.pop("data"))
         if item.get("relations"):
@@ -37,10 +40,12 @@ def records(source: Source, path: Path) -> Records:
         with source.at(origin):
             record = {"id": NUMBERED} | fields.pick(source, rest)
             spans = [span for mark in _marks(item, spans=True) for span in _spans(mark)]
-            if spans and isinstance(record.get("text"), str):
+            if spans and source.columns.get("spans") != "" and isinstance(record.get("text"), str):
                 record["spans"] = offsets.align(record["text"], spans, _COUNTINGS)
-            if labels or listed:
+            if (labels or listed) and "labels" not in source.columns:
                 record["labels"] = labels
+            elif isinstance(record.get("labels"), str | int):
+                record["labels"] = [record["labels"]]
             yield origin, record
 
 
@@ -51,11 +56,13 @@ def _marks(item: Record, *, spans: bool) -> list[Any]:
 
 
 def _spans(mark: Any) -> list[Record]:
-    mention = None
+    mention = attributes = None
     if isinstance(mark, dict):
         start, end = (mark.get(f"{key}_offset", mark.get(key)) for key in ("start", "end"))
+        concept = mark.get("label", mark.get("concept"))
         # Label Studio's short export is of this kind, with a list of labels and the span's text.
-        concepts = mark["labels"] if isinstance(mark.get("labels"), list) else [mark.get("label")]
+        concepts = mark["labels"] if isinstance(mark.get("labels"), list) else [concept]
+        attributes = mark.get("attributes")
         mention = mark["text"] if isinstance(mark.get("text"), str) else None
     elif len(mark) == 3:
         start, end, *concepts = mark
@@ -63,4 +70,5 @@ def _spans(mark: Any) -> list[Record]:
         raise BenchError("a span must be [start, end, label]")
     if type(start) is not int or type(end) is not int:
         raise BenchError("a span's start and end must be whole numbers")
-    return [{"start": start, "end": end, "concept": c, "mention": mention} for c in concepts]
+    span = {"start": start, "end": end, "mention": mention, "attributes": attributes}
+    return [span | {"concept": concept} for concept in concepts]

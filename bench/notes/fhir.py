@@ -5,43 +5,43 @@ import re
 from email.message import Message
 from pathlib import Path
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from bench.errors import BenchError
 from bench.notes.decoding import decode
-from bench.notes.jsonl import objects, shaped
+from bench.notes.jsonl import Shape, objects, shaped
 from bench.notes.source import NUMBERED, Record, Records, Source
 
 _REFERENCE = re.compile(r"(?:.*/)?Patient/([^/]+)(?:/_history/.*)?|urn:uuid:(.+)")
 
 
-class _Attachment(BaseModel):
+class _Attachment(Shape):
     content_type: str = Field(default="text/plain", alias="contentType")
     data: str | None = None
 
 
-class _Content(BaseModel):
+class _Content(Shape):
     attachment: _Attachment
 
 
-class _Identifier(BaseModel):
+class _Identifier(Shape):
     value: str | None = None
 
 
-class _Subject(BaseModel):
+class _Subject(Shape):
     reference: str | None = None
     identifier: _Identifier = _Identifier()
 
 
-class _Period(BaseModel):
+class _Period(Shape):
     start: str = ""
 
 
-class _Context(BaseModel):
+class _Context(Shape):
     period: _Period = _Period()
 
 
-class _Document(BaseModel):
+class _Document(Shape):
     id: str | int | None = None
     status: str = ""
     doc_status: str = Field(default="", alias="docStatus")
@@ -53,11 +53,11 @@ class _Document(BaseModel):
     content: list[_Content]
 
 
-class _Entry(BaseModel):
+class _Entry(Shape):
     resource: Record = {}
 
 
-class _Bundle(BaseModel):
+class _Bundle(Shape):
     entry: list[_Entry] = []
 
 

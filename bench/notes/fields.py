@@ -9,6 +9,7 @@ from typing import Any
 from bench.errors import BenchError, suggestion
 from bench.notes.dates import ORDERS
 from bench.notes.source import NUMBERED, Record, Source
+from bench.notes.ticks import ticked
 
 # Without case, spaces or punctuation, and best first.
 _NAMES = {
@@ -156,30 +157,36 @@ def pick(source: Source, item: Mapping[str, Any], fields: Sequence[str] = NOTE_F
     matched = _match_keys(tuple(flat), tuple(source.columns.items()), tuple(fields))
     if "columns" not in source.understood:
         describe(source, matched, list(flat))
-    record = {field: joined(field, [flat[key] for key in keys]) for field, keys in matched.items()}
+    for field in fields:
+        if source.columns.get(field) and not source.keys_seen.get(field):
+            source.keys_seen[field] = bool(candidates(field, list(flat), source.columns))
+    record = {field: joined(field, {k: flat[k] for k in keys}) for field, keys in matched.items()}
     return record | ({"id": NUMBERED} if source.columns.get("id") == "" else {})
 
 
-def joined(field: str, values: Sequence[Any]) -> Any:
-    """The value of a field from its columns: sections of a text, or parts of an id."""
-    if len(values) == 1:
-        return values[0]
-    parts = [str(value) for value in values if value not in (None, "")]
-    return parts if field == "labels" else ("\n" if field == "text" else "-").join(parts)
+def joined(field: str, cells: Mapping[str, Any]) -> Any:
+    """The value of a field from its columns: sections of a text, parts of an id, or ticks."""
+    if len(cells) <= 1:
+        return next(iter(cells.values()), None)
+    if field == "labels":
+        return ticked(cells)
+    parts = [str(cell) for cell in cells.values() if cell not in (None, "")]
+    return ("\n" if field == "text" else "-").join(parts)
 
 
 @lru_cache(maxsize=256)
 def _match_keys(
     keys: tuple[str, ...], columns: tuple[tuple[str, str], ...], fields: tuple[str, ...]
 ) -> dict[str, list[str]]:
-    # One --columns serves a run's data and its corpus, and an object may omit what it lacks.
-    given = {
-        field: name
-        for field, name in columns
-        if not name
-        or (field in NAMES and candidates(field, keys, {field: name}))
-        or (field in ("id", "text", "patient") and field not in keys)
-    }
+    given = {}
+    for field, name in columns:
+        if not name or (field in NAMES and candidates(field, keys, {field: name})):
+            given[field] = name
+        elif field not in ("id", "text", "patient", "date"):
+            given[field] = ""  # An object may omit what it lacks. No other key stands in for it.
+        elif field != "date" and field not in keys:
+            # One --columns serves a run's data and its corpus, so only our own key stands in.
+            given[field] = name
     return match(keys, given, fields)
 
 

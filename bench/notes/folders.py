@@ -19,11 +19,15 @@ def files_in(folder: Path) -> list[Path]:
     def refuse(error: OSError) -> None:
         raise BenchError(f"{error.filename}: {error.strerror}")
 
-    found = []
-    for parent, folders, names in os.walk(folder, onerror=refuse):
+    found, visited = [], set()
+    for parent, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
+        if (real := Path(parent).resolve()) in visited:
+            folders.clear()
+            continue
+        visited.add(real)
         if len(Path(parent).parts) - len(folder.parts) > limits.NESTING:
             raise BenchError(f"{folder}: folders are nested past the limit of {limits.NESTING}")
-        folders[:] = [name for name in folders if not _NOT_DATA.match(name)]
+        folders[:] = sorted(name for name in folders if not _NOT_DATA.match(name))
         found += [Path(parent, name) for name in names if not _NOT_DATA.match(name)]
     return sorted(file for file in found if file.is_file())
 

@@ -18,7 +18,7 @@ _NO_HEADING = re.compile(r"^\d|\d{3}|\.$|\n")
 
 
 def headings(cells: Sequence[Any]) -> list[str]:
-    return ["" if cell is None else str(cell).strip() for cell in cells]
+    return ["" if cell is None else str(cell).removeprefix("\ufeff").strip() for cell in cells]
 
 
 def find_header(

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, ValidationError, model_validator
 
 from bench.errors import BenchError
 from bench.files import atomic
@@ -15,7 +15,17 @@ from bench.notes.decoding import lines, read_text
 from bench.notes.note import Note
 from bench.notes.source import Record, Records, Source
 
-M = TypeVar("M", bound=BaseModel)
+
+class Shape(BaseModel):
+    """Part of another tool's JSON, in which a null is a key left out."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_nulls(cls, item: Any) -> Any:
+        return {k: v for k, v in item.items() if v is not None} if isinstance(item, dict) else item
+
+
+M = TypeVar("M", bound=Shape)
 
 _TOO_DEEP = f"the JSON is nested too deeply: the limit is {limits.NESTING} levels"
 _BETWEEN_ITEMS = re.compile(r"[\s,]*")

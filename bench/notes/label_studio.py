@@ -4,15 +4,15 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
-from pydantic import AliasChoices, BaseModel, Field
+from pydantic import AliasChoices, Field
 
 from bench.errors import BenchError
 from bench.notes import cells, fields, offsets
-from bench.notes.jsonl import objects, shaped
+from bench.notes.jsonl import Shape, objects, shaped
 from bench.notes.source import NUMBERED, Record, Records, Source
 
 
-class _Value(BaseModel):
+class _Value(Shape):
     start: int | None = None
     end: int | None = None
     text: str | list[str] | None = None
@@ -20,20 +20,20 @@ class _Value(BaseModel):
     choices: list[str] = []
 
 
-class _Result(BaseModel):
+class _Result(Shape):
     id: str | int | None = None
     type: str = ""
     from_name: str = ""
     value: _Value = _Value()
 
 
-class _Annotation(BaseModel):
+class _Annotation(Shape):
     result: list[_Result] = []
     was_cancelled: bool = False
     ground_truth: bool = False
 
 
-class _Task(BaseModel):
+class _Task(Shape):
     id: int | str | None = None
     data: dict[str, Any]
     annotations: list[_Annotation] = Field(
@@ -42,7 +42,7 @@ class _Task(BaseModel):
 
 
 def matches(item: Record) -> bool:
-    return isinstance(item.get("data"), dict) and "text" not in item
+    return isinstance(item.get("data"), dict) and not fields.candidates("text", list(item), {})
 
 
 def records(source: Source, path: Path) -> Records:
@@ -112,6 +112,8 @@ def _spans(source: Source, annotation: _Annotation) -> list[Record]:
                 )
             name = result.from_name
             attributes[result.id][name] = cells.attribute_value(name, choices[0])
+        elif result.value.choices and result.value.start is not None:
+            source.count("choices left out, being about a region that has no label")
     if any(region.value.start is None or region.value.end is None for region in regions):
         raise BenchError(
             "a labelled region has no start and end, so it cannot be placed in the text"

@@ -1,5 +1,6 @@
 """A metadata.csv that gives patients, dates and labels to notes which have only ids."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from bench.errors import BenchError
@@ -15,9 +16,17 @@ _FIELDS = ("id", "patient", "date", "labels")
 def with_metadata(source: Source, folder: Path, records: Records) -> Records:
     """The records, completed from the folder's metadata.csv if they have no patient."""
     path, rows = folder / FILE, None
-    wanted = path.is_file() and source.columns.get("patient") not in ("", "folder")
+    patient = source.columns.get("patient")
+    by_folder = (patient or "").lower() == "folder"
+    wanted = path.is_file() and patient != ""
+    if by_folder:
+        source = replace(source, columns={**source.columns, "patient": ""})
     for origin, record in records:
-        if not wanted or record.get("patient") is not None:
+        if (
+            not wanted
+            or "id" not in record
+            or (record.get("patient") is not None and not by_folder)
+        ):
             yield origin, record
             continue
         rows = _read(source, path) if rows is None else rows
@@ -37,7 +46,7 @@ def _read(source: Source, path: Path) -> dict[str, Record]:
         matched = fields.match(table.names, source.columns, _FIELDS)
     except BenchError as error:
         raise BenchError(f"{path}: {error}") from None
-    if "patient" not in matched:
+    if "patient" not in matched and "patient" not in source.columns:
         source.tell(f"{FILE} has no patient column; name it with --columns patient=NAME.")
     source.tell(f"{', '.join(field for field in matched if field != 'id')}: taken from {path}.")
     rows: dict[str, Record] = {}

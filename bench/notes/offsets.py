@@ -10,7 +10,6 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bench.errors import BenchError
 from bench.notes.source import Record
 
 _UNUSUAL = re.compile("\r\n|\n|[\U00010000-\U0010ffff]")
@@ -22,6 +21,8 @@ class Counting:
     """What a character beyond U+FFFF counts for."""
     line_end: int | None = None
     """What a line end counts for, if not its length."""
+    before: int = 0
+    """What was counted before the text, such as a byte-order mark."""
 
 
 CODE_POINTS = Counting()
@@ -34,7 +35,7 @@ def recount(text: str, spans: Sequence[Record], counting: Counting) -> list[Reco
     """The spans in code points, if their offsets were counted that way."""
     if counting == CODE_POINTS:
         return list(spans)
-    starts, surplus = [], [0]
+    starts, surplus = [], [counting.before]
     for found in _UNUSUAL.finditer(text):
         width = (counting.line_end or len(found[0])) if "\n" in found[0] else counting.astral
         starts.append(found.start() + surplus[-1])
@@ -52,17 +53,15 @@ def fit(text: str, spans: Sequence[Record]) -> int:
 
 
 def align(text: str, spans: Sequence[Record], countings: Sequence[Counting] = ANY) -> list[Record]:
-    """The spans under the first counting that fits best. Each must then cover its mention."""
+    """The spans under the first counting that fits best."""
     if not spans:
         return []
     best = max((recount(text, spans, way) for way in countings), key=lambda s: fit(text, s))
-    for span in best:
-        if span.get("mention") and _fit(text, span) <= 0:
-            raise BenchError(
-                f"the text at {span['start']} to {span['end']} is not the span's own text; "
-                "offsets count from 0, and the end is exclusive"
-            )
     return list({repr(span): span for span in best}.values())
+
+
+def is_mention(covered: str, mention: str) -> bool:
+    return covered == mention or _squeezed(covered) == _squeezed(mention)
 
 
 def with_newlines(record: Record) -> Record:

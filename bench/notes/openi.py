@@ -9,10 +9,11 @@ from defusedxml import ElementTree
 
 from bench.digests import digest
 from bench.errors import BenchError, Notify
-from bench.notes import cells, limits
+from bench.notes import limits
 from bench.notes.delimited import open_table
 from bench.notes.note import Note
 from bench.notes.source import Source
+from bench.notes.ticks import yes_or_no
 
 GOLD_FILE = "openi_gld_std14.csv"
 ARCHIVE = "NLMCXR_reports.tgz"
@@ -32,9 +33,11 @@ _GET_REPORTS = (
 
 def read_openi(path: Path, notify: Notify) -> list[Note]:
     """The labelled reports in a folder. There are no patient ids, so twins share a made-up one."""
+    if path.is_file() and path.name not in (GOLD_FILE, ARCHIVE, TABLE):
+        raise BenchError(f"{path}: not one of Open-i's files. Name the folder that holds them.")
     folder = path.parent if path.is_file() else path
     source = Source(folder, notify=notify)
-    reports = dict(_reports(source, folder))
+    reports = dict(_reports(source, folder, packed=path.name == ARCHIVE))
     needs = ((_GET_GOLD, (folder / GOLD_FILE).is_file()), (_GET_REPORTS, reports))
     if missing := [f"{folder}: this folder needs {what}" for what, found in needs if not found]:
         raise BenchError("\n".join(missing))
@@ -42,7 +45,7 @@ def read_openi(path: Path, notify: Notify) -> list[Note]:
     for origin, row in _rows(source, folder / GOLD_FILE, "filename"):
         with source.at(origin):
             name = row.pop("filename").strip()
-            ticks = {label: cells.yes_or_no(cell) for label, cell in row.items()}
+            ticks = {label: yes_or_no(cell) for label, cell in row.items()}
             if None in ticks.values():
                 raise BenchError("each label must be 0 or 1")
             if name not in reports or name in notes:
@@ -81,8 +84,8 @@ def _rows(
             source.problem(f"{path}:{number}", f"{len(row)} cells under {width} headings")
 
 
-def _reports(source: Source, folder: Path) -> Iterator[tuple[str, str]]:
-    if (folder / TABLE).is_file():
+def _reports(source: Source, folder: Path, *, packed: bool) -> Iterator[tuple[str, str]]:
+    if (folder / TABLE).is_file() and not packed:
         for _, row in _rows(source, folder / TABLE, "uid", *_SECTIONS):
             yield f"CXR{row['uid'].strip()}", " ".join(row[section] for section in _SECTIONS)
     elif (folder / ARCHIVE).is_file():

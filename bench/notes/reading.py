@@ -24,6 +24,7 @@ _JSON_FORMATS = (
     ("the annotations of Harrigian et al.", authors.matches, authors.records),
     ("doccano", doccano.matches, doccano.records),
 )
+_OPEN_I = "Open-i with NegBio's labels"
 _OBJECTS_LOOKED_AT = 200
 _UNREADABLE = {
     b"\xd0\xcf\x11\xe0": "an old or password-protected Office file. Save it as .xlsx, unprotected.",
@@ -81,9 +82,7 @@ def _folder(source: Source, folder: Path) -> Records:
     if negex.is_kit(folder):
         return _public(source, "the NegEx kit", negex.read_negex(folder, source.notify))
     if (folder / openi.GOLD_FILE).is_file():
-        return _public(
-            source, "Open-i with NegBio's labels", openi.read_openi(folder, source.notify)
-        )
+        return _public(source, _OPEN_I, openi.read_openi(folder, source.notify))
     files = [file for file in folders.files_in(folder) if file != folder / metadata.FILE]
     suffixes = {file.suffix.lower() for file in files}
     if suffixes & {".txt", ".ann"}:
@@ -97,6 +96,8 @@ def _folder(source: Source, folder: Path) -> Records:
 
 
 def _file(source: Source, path: Path) -> Records:
+    if path.name in (openi.ARCHIVE, openi.TABLE, openi.GOLD_FILE) and "text" not in source.columns:
+        return _public(source, _OPEN_I, openi.read_openi(path, source.notify))
     with path.open("rb") as file:
         magic = file.read(8)
     for start, cause in _UNREADABLE.items():

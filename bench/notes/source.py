@@ -21,6 +21,9 @@ Records = Iterator[tuple[str, Record]]
 NUMBERED = object()
 """The id of a record that has none. Such notes are numbered from 1."""
 
+ORIGIN = "read at"
+"""The key under which a span that has a line of its own gives it, as `file:line`."""
+
 _PROBLEMS_IN_FULL = 20
 _FILES_LISTED = 50
 
@@ -33,6 +36,8 @@ class Source:
     notify: Notify = ignore
     understood: dict[str, str] = field(default_factory=dict)
     """The format and the columns as the reader took them, for `bench check`."""
+    keys_seen: dict[str, bool] = field(default_factory=dict)
+    """For each field of `columns` that JSON objects were asked for, whether any had its key."""
     _problems: list[tuple[str, str]] = field(default_factory=list)
     _counts: Counter[str] = field(default_factory=Counter)
     _told: set[str] = field(default_factory=set)
@@ -70,6 +75,8 @@ class Source:
     def finish(self) -> None:
         if self._problems:
             raise BenchError(self.report())
+        for name in (name for name, seen in self.keys_seen.items() if not seen):
+            self.tell(f"there is no key '{self.columns[name]}', which --columns gives for {name}.")
         for what, count in self._counts.items():
             self.tell(f"{what}: {count:,}.")
 

@@ -21,6 +21,8 @@ class Summary:
     spans: int
     labelled: int
     """Notes that were labelled as a whole, if only to say that no label applies."""
+    negative: int
+    """Those of them to which no label applies."""
     repeats: int
     """Notes whose text an earlier note has, up to case and white space."""
     shared_texts: int
@@ -50,6 +52,7 @@ def summarise(notes: Iterable[Note]) -> Summary:
             dated=note.date is not None,
             spans=len(note.spans),
             labelled=note.labels is not None,
+            negative=note.labels == (),
             repeats=key in texts,
         )
         patients.add(note.patient)
@@ -72,6 +75,7 @@ def summarise(notes: Iterable[Note]) -> Summary:
         dated=int(total["dated"]),
         spans=total["spans"],
         labelled=int(total["labelled"]),
+        negative=int(total["negative"]),
         repeats=int(total["repeats"]),
         shared_texts=len(shared),
         first_repeat=first_repeat,

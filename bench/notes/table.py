@@ -1,7 +1,7 @@
 """Records from the rows of any table: a row for each note, or a row for each span."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,13 +9,22 @@ from bench.errors import BenchError
 from bench.notes import cells, fields, offsets
 from bench.notes.header import NO_HEADER, Row, headings
 from bench.notes.ontology import FLAGS
-from bench.notes.source import NUMBERED, Record, Records, Source
+from bench.notes.source import NUMBERED, ORIGIN, Record, Records, Source
+from bench.notes.spans import has_offsets, with_our_keys
 
 # What a table of spans says about its notes or its annotators must not become a task.
 _NO_ATTRIBUTE = re.compile(
     r"\b(?:id|index|unnamed|name|dob|birth|date|time|at|by|annotator|author|provider|user|comments?"
-    r"|notes?|text|context|snippet|split|fold|score|confidence|mrn)\b"
+    r"|notes?|text|context|snippet|split|fold|score|confidence|mrn|surname|doctor|physician"
+    r"|clinician|reviewer|address|phone|email|phrase|word|keyword|match|matched|surface|sentence"
+    r"|excerpt|quote)\b"
 )
+_RULE = re.compile(r"-{2,}")
+_MISSHAPEN = (
+    "{} cells under {} headings. Each column needs a heading, and text with a separator or a "
+    "line break in it needs quotes"
+)
+_NO_LABEL = "notes with nothing under labels, read as having no finding (not as unlabelled)"
 _EMPTY: tuple[Any, ...] = (None, "", [])
 
 
@@ -38,7 +47,9 @@ def table_records(source: Source, table: Table) -> Records:
     source.understood["rows"] = "one for each " + ("span" if "start" in matched else "note")
     records = row_records(source, table, matched)
     if "start" in matched:
-        records = _by_note(source, table, records)
+        records = _aligned(source, table, _by_note(source, records))
+    elif "spans" in matched and not table.typed:
+        records = _aligned(source, table, list(records))
     for origin, record in records:
         yield origin, record if table.typed else _with_newlines(record)
 
@@ -73,6 +84,11 @@ def _match(source: Source, names: Sequence[str]) -> dict[str, list[str]]:
         if len({name.casefold() for name in others}) < len(others):
             raise BenchError("two columns of attributes have the same name")
         matched["attributes"] = others
+        if not source.ontology:
+            source.tell(
+                f"read as attributes of spans: {fields.shown(others)}. "
+                "Choose others with --columns attributes=A+B."
+            )
     return matched
 
 
@@ -88,31 +104,54 @@ def _is_attribute(source: Source, name: str) -> bool:
 
 
 def row_records(source: Source, table: Table, matched: Mapping[str, Sequence[str]]) -> Records:
-    names = list(table.names)
-    at = {name: names.index(name) for found in matched.values() for name in found}
-    needed = max(at[name] for field in ("id", "text", "patient") for name in matched.get(field, ()))
-    width = max(index for index, name in enumerate(names, 1) if name)
-    for number, row in table.rows:
-        if all(map(cells.is_blank, row)) or (row[0] == names[0] and headings(row) == names):
-            continue
+    at = {name: table.names.index(name) for found in matched.values() for name in found}
+    for number, row in _rows(source, table, matched):
         origin, record = f"{table.where}:{number}", None
         with source.at(origin):
-            if len(row) <= needed or not all(map(cells.is_blank, row[width:])):
-                raise BenchError(
-                    f"{len(row)} cells under {width} headings. Each column needs a heading, and "
-                    "text with a separator or a line break in it needs quotes"
-                )
             values = {name: row[index] if index < len(row) else None for name, index in at.items()}
-            record = _record(values, matched, number, table.typed)
+            record = _record(source, values, matched, origin, table.typed)
         if record:
             yield origin, record
 
 
+def _rows(source: Source, table: Table, matched: Mapping[str, Sequence[str]]) -> Iterator[Row]:
+    """The rows of data that fit the header. Empty cells may be missing from a row's end."""
+    names = list(table.names)
+    needed = max(names.index(n) for f in ("id", "text", "patient") for n in matched.get(f, ()))
+    texts = {names.index(name) for name in matched.get("text", ())}
+    width = max(index for index, name in enumerate(names, 1) if name)
+    open_line = open_cells = 0
+    for index, (number, row) in enumerate(table.rows):
+        if all(map(cells.is_blank, row)) or (not table.typed and _is_heading(row, names, index)):
+            continue
+        if open_cells and open_cells + len(row) - 1 <= width:
+            # The row above stops at its text, and this one could be the rest of it.
+            source.problem(f"{table.where}:{open_line}", _MISSHAPEN.format(open_cells, width))
+        open_line, open_cells = number, 0
+        if len(row) <= needed or not all(map(cells.is_blank, row[width:])):
+            source.problem(f"{table.where}:{number}", _MISSHAPEN.format(len(row), width))
+            continue
+        if len(row) < width and len(row) - 1 in texts:
+            open_cells = len(row)
+        yield number, row
+
+
+def _is_heading(row: Sequence[Any], names: list[str], index: int) -> bool:
+    """The header again, as in files joined end to end, or the rule that SQL tools put under it."""
+    if index == 0 and all(_RULE.fullmatch(cell) for cell in headings(row)):
+        return True
+    return headings(row[:1]) == names[:1] and headings(row) == names
+
+
 def _record(
-    row: Mapping[str, Any], matched: Mapping[str, Sequence[str]], number: int, typed: bool
+    source: Source,
+    row: Mapping[str, Any],
+    matched: Mapping[str, Sequence[str]],
+    origin: str,
+    typed: bool,
 ) -> Record:
     def cell(field: str) -> Any:
-        return fields.joined(field, [row[name] for name in matched.get(field, ())] or [None])
+        return fields.joined(field, {name: row[name] for name in matched.get(field, ())})
 
     for name, value in row.items():
         if isinstance(value, cells.Uncomputed) and name not in matched.get("text", ()):
@@ -127,10 +166,11 @@ def _record(
         "date": cell("date"),
         "spans": cells.span_list(cell("spans")),
     }
-    if len(ticked := matched.get("labels", ())) > 1:
-        record["labels"] = [name for name in ticked if _is_ticked(name, row[name])]
-    elif ticked and not (typed and cell("labels") is None):
-        record["labels"] = cells.label_list(cell("labels"))
+    labels = [row[name] for name in matched.get("labels", ())]
+    if labels and not (typed and all(label is None for label in labels)):
+        record["labels"] = cells.label_list(cell("labels"), source.tell)
+        if "start" not in matched and all(map(cells.is_blank, labels)):
+            source.count(_NO_LABEL)
     if "start" in matched and not all(cells.is_null(cell(f)) for f in ("start", "end", "concept")):
         span = {
             "start": cells.offset(cell("start")),
@@ -141,20 +181,13 @@ def _record(
                 name.lower(): cells.attribute_value(name, row[name])
                 for name in matched.get("attributes", ())
             },
-            "place": number,
+            ORIGIN: origin,
         }
         record["spans"] = [span]
     return record
 
 
-def _is_ticked(name: str, cell: Any) -> bool:
-    ticked = False if cells.is_blank(cell) else cells.yes_or_no(cell)
-    if ticked is None:
-        raise BenchError(f"{fields.shown([name])} must be 1 or 0, true or false, or yes or no")
-    return ticked
-
-
-def _by_note(source: Source, table: Table, rows: Records) -> Records:
+def _by_note(source: Source, rows: Records) -> list[tuple[str, Record]]:
     """A note's rows need not be adjacent, so a table of spans is held in memory."""
     notes: dict[Any, tuple[str, Record]] = {}
     for origin, row in rows:
@@ -169,17 +202,33 @@ def _by_note(source: Source, table: Table, rows: Records) -> Records:
             # What belongs to the note may be written on just one of its rows.
             if row.get(field) in _EMPTY:
                 continue
-            if note[field] in _EMPTY:
+            if note.get(field) in _EMPTY:
                 note[field] = row[field]
             elif row[field] != note[field]:
                 line = first.rpartition(":")[2]
                 source.problem(origin, f"the same id as line {line}, but another {field}")
-    countings = _countings(table, [note for _, note in notes.values()])
-    for origin, note in notes.values():
-        with source.at(origin):
-            if isinstance(note["text"], str):
-                note["spans"] = offsets.align(note["text"], note["spans"], countings(note))
-            yield origin, note
+    for _, note in notes.values():
+        if note.get("labels") == []:
+            source.count(_NO_LABEL)
+    return list(notes.values())
+
+
+def _aligned(source: Source, table: Table, notes: Sequence[tuple[str, Record]]) -> Records:
+    for _, note in notes:
+        if isinstance(note["spans"], list):
+            note["spans"] = [with_our_keys(source, span) for span in note["spans"]]
+    countings = _countings(table, [note for _, note in notes if _is_movable(note)])
+    for origin, note in notes:
+        if _is_movable(note):
+            note["spans"] = offsets.align(note["text"], note["spans"], countings(note))
+        yield origin, note
+
+
+def _is_movable(note: Record) -> bool:
+    spans = note["spans"]
+    return (
+        isinstance(note["text"], str) and isinstance(spans, list) and all(map(has_offsets, spans))
+    )
 
 
 def _countings(
@@ -200,17 +249,15 @@ def _countings(
     if moved and saved == plain:
         raise BenchError(
             f"{table.where}: the texts have Windows line ends, and nothing shows whether offsets "
-            "count each as one character or two. Add a 'mention' column with each span's text."
+            "count each as one character or two. Give each span's text as its 'mention'."
         )
     return lambda note: offsets.ANY if _has_mentions(note) else [ways[plain > saved]]
 
 
 def _has_mentions(note: Record) -> bool:
-    return any(span["mention"] for span in note["spans"])
+    return any(span.get("mention") for span in note["spans"])
 
 
 def _with_newlines(record: Record) -> Record:
-    """Spans that came as JSON in a cell are not checked yet, so their text is left alone."""
-    spans = record["spans"]
-    checked = isinstance(spans, list) and all(isinstance(s, dict) and "place" in s for s in spans)
-    return offsets.with_newlines(record) if spans is None or checked else record
+    sound = record["spans"] is None or _is_movable(record)
+    return offsets.with_newlines(record) if sound else record

@@ -1,53 +1,47 @@
 """The one gate between every reader's records and typed notes."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from decimal import Decimal
 from functools import cache
 from typing import Any
 
 from bench.errors import BenchError
 from bench.notes import limits
+from bench.notes.cells import is_blank
 from bench.notes.dates import date_order, parse_date
-from bench.notes.fields import plain
+from bench.notes.doubts import Doubts
 from bench.notes.note import Note, Span, Value
+from bench.notes.offsets import is_mention
 from bench.notes.ontology import FLAGS, Ontology, respell, span_problems
-from bench.notes.source import NUMBERED, Record, Records, Source
-
-_SPAN_KEYS = {
-    **{key: key for key in ("start", "end", "concept", "attributes")},
-    "label": "concept",
-    "attribute": "attributes",
-    "attrs": "attributes",
-}
+from bench.notes.source import NUMBERED, ORIGIN, Record, Records, Source
+from bench.notes.spans import with_our_keys
 
 
 def validated(source: Source, read: Callable[[Source], Records]) -> Iterator[Note]:
     """Stream a reader's notes. Bad records are reported together, once all have been read."""
 
+    def dates() -> Iterator[object]:
+        with suppress(BenchError):  # The reading itself comes to the same fault, and reports it.
+            yield from (record.get("date") for _, record in read(source.aside()))
+
     @cache
     def order() -> str | None:
-        stated = source.columns.get("date-order", "").lower()
-        return stated or date_order(record.get("date") for _, record in read(source.aside()))
+        return source.columns.get("date-order", "").lower() or date_order(dates())
 
     first: dict[str, str] = {}
-    patients: dict[str, str] = {}
+    doubts = Doubts()
     try:
         for number, (origin, record) in enumerate(read(source), 1):
             note = None
             with source.at(origin):
-                note = _note(record, number, origin, source.ontology, order)
+                note = _note(source, record, number, origin, order)
             if note is None:
                 continue
             if note.id in first:
                 source.problem(origin, f"duplicate id, first {_beside(first[note.id], origin)}")
             first.setdefault(note.id, origin)
-            if (
-                note.patient
-                and patients.setdefault(_core(note.patient), note.patient) != note.patient
-            ):
-                source.tell(
-                    "warning: some patient ids differ only in letter case, punctuation or leading "
-                    "zeros. They count as different patients; if they are not, spell each one way."
-                )
+            doubts.see(note, record.get("date"))
             if not source.failed:
                 yield note
     except BenchError as error:
@@ -56,6 +50,7 @@ def validated(source: Source, read: Callable[[Source], Records]) -> Iterator[Not
     source.finish()
     if not first:
         raise BenchError(f"{source.path}: holds no notes")
+    doubts.voice(source)
 
 
 def _beside(earlier: str, origin: str) -> str:
@@ -63,16 +58,8 @@ def _beside(earlier: str, origin: str) -> str:
     return f"on line {line}" if file and origin.startswith(f"{file}:") else f"at {earlier}"
 
 
-def _core(patient: str) -> str:
-    return plain(patient.removesuffix(".0")).lstrip("0")
-
-
 def _note(
-    record: Record,
-    number: int,
-    origin: str,
-    ontology: Ontology | None,
-    order: Callable[[], str | None],
+    source: Source, record: Record, number: int, origin: str, order: Callable[[], str | None]
 ) -> Note:
     _require(record, "text", "id")
     text, spans, labels = record["text"], record.get("spans"), record.get("labels")
@@ -83,33 +70,48 @@ def _note(
     for key, value in (("spans", spans), ("labels", labels)):
         if value is not None and not isinstance(value, list):
             raise BenchError(f"'{key}' must be a list")
-    parsed = []
-    for position, span in enumerate(spans or (), 1):
-        try:
-            parsed.append(_span(span, text, ontology))
-        except BenchError as error:
-            place = span.get("place") if isinstance(span, dict) else None
-            where = f"the span on line {place}" if type(place) is int else f"span {position}"
-            raise BenchError(f"{where}: {error}") from None
-    if len({(span.start, span.end, span.concept) for span in parsed}) < len(parsed):
-        raise BenchError("two spans have the same offsets and concept")
+    parsed = _spans(source, spans or (), text, origin)
     patient = record.get("patient")
     return Note(
         id=str(number) if record["id"] is NUMBERED else _name(record["id"], "'id'"),
         text=text,
-        patient=None if patient is None else _name(patient, "'patient'"),
+        patient=None if is_blank(patient) else _name(patient, "'patient'"),
         date=parse_date(record.get("date"), order),
-        spans=tuple(parsed),
-        labels=None if labels is None else tuple({_name(x, "a label"): None for x in labels}),
+        spans=parsed,
+        labels=None if labels is None else _labels(labels),
         origin=origin,
     )
+
+
+def _labels(written: Sequence[Any]) -> tuple[str, ...]:
+    labels = tuple({_name(label, "a label"): None for label in written})
+    if len(labels) < len(written) and set(labels) <= {"0", "1"}:
+        raise BenchError(
+            "the labels are a row of 0s and 1s. List the names of those that apply, or give each "
+            "a column and add --columns labels=A+B"
+        )
+    return labels
+
+
+def _spans(source: Source, records: Sequence[Any], text: str, origin: str) -> tuple[Span, ...]:
+    """The good spans. Each bad one is a problem of its own line, if it has one."""
+    spans: dict[tuple[int, int, str], Span] = {}
+    for position, record in enumerate(records, 1):
+        try:
+            span = _span(with_our_keys(source, record), text, source.ontology)
+            if spans.setdefault((span.start, span.end, span.concept), span) is not span:
+                raise BenchError("an earlier span has the same offsets and concept")
+        except BenchError as error:
+            if isinstance(record, dict) and ORIGIN in record:
+                source.problem(str(record[ORIGIN]), str(error))
+            else:
+                source.problem(origin, f"span {position}: {error}")
+    return tuple(spans.values())
 
 
 def _span(record: Any, text: str, ontology: Ontology | None) -> Span:
     if not isinstance(record, dict):
         raise BenchError("expected a JSON object")
-    if others := record.keys() - {"start", "end", "concept", "attributes", "mention", "place"}:
-        record = {_SPAN_KEYS.get(plain(key), key): record[key] for key in others} | record
     _require(record, "start", "end", "concept")
     start, end = record["start"], record["end"]
     if type(start) is not int or type(end) is not int:
@@ -118,13 +120,19 @@ def _span(record: Any, text: str, ontology: Ontology | None) -> Span:
         raise BenchError(f"offsets {start} to {end} are outside the text ({len(text)} characters)")
     if not text[start:end].strip():
         raise BenchError(f"the span at {start} to {end} is blank")
+    mention = record.get("mention")
+    if mention and isinstance(mention, str) and not is_mention(text[start:end], mention):
+        raise BenchError(
+            f"the text at {start} to {end} is not the span's own text; "
+            "offsets count from 0, and the end is exclusive"
+        )
     attributes = record.get("attributes") or {}
     if not isinstance(attributes, dict):
         raise BenchError("'attributes' must be an object")
     values: dict[str, Value] = {
         _attribute(name): value if isinstance(value, bool) else _name(value, "an attribute's value")
         for name, value in attributes.items()
-        if value is not None and value != ""
+        if not is_blank(value)
     }
     span = Span(start, end, _name(record["concept"], "'concept'"), values)
     if ontology and span_problems(span, ontology):
@@ -149,6 +157,8 @@ def _require(record: Mapping[str, Any], *keys: str) -> None:
 def _name(value: Any, what: str) -> str:
     if type(value) is float and value.is_integer() and abs(value) < 2**53:
         value = int(value)  # pandas makes floats of whole numbers in a column that has a gap
+    if type(value) is Decimal and value == value.to_integral_value():
+        value = int(value)  # how databases' NUMBER columns reach Parquet
     if type(value) not in (str, int) or not (name := str(value).strip()) or not _is_unicode(name):
         raise BenchError(f"{what} must be a whole number or a string that is not blank")
     return name

@@ -53,6 +53,10 @@ def records(source: Source, path: Path) -> Records:
         if not (most := max((known for known, _ in headers.values()), default=0)):
             raise BenchError(f"{path}: {NO_HEADER}")
         source.understood["format"] = "an Excel workbook"
+        if hidden := len(book.worksheets) - len(sheets):
+            source.tell(f"hidden sheets left out: {hidden}.")
+        if (read := sum(known == most for known, _ in headers.values())) > 1:
+            source.tell(f"{read} sheets have the columns of notes, and all are read.")
         for where, (known, number) in headers.items():
             if known == most:
                 rows = islice(sheets[where](), number - 1, None)
