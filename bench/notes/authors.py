@@ -1,5 +1,6 @@
 """The JSON Lines of Harrigian et al.: labelled spans, or the candidates for a workbook."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -62,7 +63,7 @@ def records(source: Source, path: Path) -> Records:
 
 def concept_of(label: str) -> str:
     """`A2` from `A2 - NPDR` or `A2 - NPDR <<AUTO>>`."""
-    return label.partition(" - ")[0].strip()
+    return re.split(r"\s[-\u2013\u2014]\s", label)[0].strip()
 
 
 def attributes(laterality: Any, kind: Any, status: Any, *, negated: bool | None) -> Record:

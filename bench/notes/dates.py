@@ -11,6 +11,7 @@ ORDERS = ("dmy", "mdy")
 _MISSING = ("", "na", "n/a", "nan", "nat", "null", "none", "\\n")
 _LONGEST = 64
 _TIME = re.compile(r"(?:,?\s+(?:at\s+)?|T|(?<=[a-z]{3}\d{4}):)\d{1,2}:\d\d.*", re.IGNORECASE)
+_SERIAL = re.compile(r"\d{5}(?:[.,]\d+)?")
 _YEAR_FIRST = re.compile(r"(\d{4})([-/.])(\d\d?)\2(\d\d?)")
 # Two digits for the year count only after a slash: 21-03-04 could be any of three dates.
 _YEAR_LAST = re.compile(r"(\d\d?)[-/.](\d\d?)(?:[-/.](\d{4})|/(\d\d))")
@@ -27,8 +28,11 @@ def parse_date(value: object, order: Callable[[], str | None]) -> datetime.date 
     text = str(value).strip()
     if text.lower() in _MISSING:
         return None
+    if _SERIAL.fullmatch(text):
+        # Spreadsheets count from 1900 or 1904, SAS and Stata from 1960, and R from 1970.
+        raise BenchError("'date' is a count of days; format its column as YYYY-MM-DD")
     with suppress(ValueError):
-        return datetime.datetime.fromisoformat(text).date()
+        return datetime.datetime.fromisoformat(text.removesuffix(".0")).date()
     with suppress(ValueError):
         return _spelt(_without_time(text), order)
     raise BenchError("'date' is not a date that we can read; write it as YYYY-MM-DD")

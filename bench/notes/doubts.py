@@ -2,6 +2,7 @@
 
 import datetime
 import re
+import unicodedata
 from collections import defaultdict
 
 from bench.notes.cells import NULLS
@@ -16,6 +17,10 @@ _INSIDE_WORD = re.compile(r"(?<=[A-Za-z])[A-Za-z]")
 def patient_core(patient: str) -> str:
     """What is left of an id whatever a spreadsheet or a typist has done to it."""
     return plain(patient.removesuffix(".0")).lstrip("0")
+
+
+def _class_core(name: str) -> str:
+    return "".join(unicodedata.normalize("NFKC", name).casefold().split()).rstrip(".")
 
 
 class Doubts:
@@ -48,10 +53,10 @@ class Doubts:
                 "zeros. They count as different patients; if they are not, spell each one way."
             )
         for values in self._classes.values():
-            if len({"".join(value.casefold().split()) for value in values}) < len(values):
+            if len(set(map(_class_core, values))) < len(values):
                 source.tell(
-                    "warning: some labels, concepts or attributes differ only in letter case or "
-                    "spacing. Spell each one way, or they may count as different classes."
+                    "warning: some labels, concepts or attributes differ only in letter case, "
+                    "spacing or a full stop. Spell each one way, or they may count as two."
                 )
             for null in sorted(values.intersection(NULLS)):
                 source.tell(

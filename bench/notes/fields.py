@@ -2,6 +2,7 @@
 
 import difflib
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any
@@ -43,6 +44,13 @@ _LONGEST_NAME = 40
 
 def plain(name: str) -> str:
     return "".join(filter(str.isalnum, name.casefold()))
+
+
+def tidy(name: str) -> str:
+    """An id or a class, without the differences that nobody can see."""
+    if not name.isascii():
+        name = unicodedata.normalize("NFC", name).replace("\xa0", " ")
+    return name.strip()
 
 
 def words(name: str) -> str:

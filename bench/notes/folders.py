@@ -7,6 +7,7 @@ from pathlib import Path
 
 from bench.errors import BenchError
 from bench.notes import brat, limits, metadata, offsets
+from bench.notes.companions import companion
 from bench.notes.decoding import read_text
 from bench.notes.source import Record, Records, Source
 
@@ -46,7 +47,7 @@ def records(source: Source, root: Path, files: Sequence[Path]) -> Records:
     by_folder = source.columns.get("patient", "").lower() == "folder"
     if "patient" not in source.columns and len({stem.parent for stem in texts}) > 1:
         source.tell("if each subfolder holds one patient's notes, add --columns patient=folder.")
-    if source.columns.get("patient") and not by_folder and not (root / metadata.FILE).is_file():
+    if source.columns.get("patient") and not by_folder and not companion(root, metadata.FILE):
         source.tell(f"warning: there is no {metadata.FILE} to take the patient column from.")
     flags = brat.find_flags(source.aside(), list(standoffs.values()))
     for stem, file in texts.items():

@@ -5,6 +5,8 @@ from pathlib import Path
 
 from bench.errors import BenchError
 from bench.notes import fields
+from bench.notes.companions import companion
+from bench.notes.dates import date_order, parse_date
 from bench.notes.delimited import open_table
 from bench.notes.source import Record, Records, Source
 from bench.notes.table import row_records
@@ -15,22 +17,18 @@ _FIELDS = ("id", "patient", "date", "labels")
 
 def with_metadata(source: Source, folder: Path, records: Records) -> Records:
     """The records, completed from the folder's metadata.csv if they have no patient."""
-    path, rows = folder / FILE, None
+    rows = None
     patient = source.columns.get("patient")
     by_folder = (patient or "").lower() == "folder"
-    wanted = path.is_file() and patient != ""
+    path = None if patient == "" else companion(folder, FILE)
     if by_folder:
         source = replace(source, columns={**source.columns, "patient": ""})
     for origin, record in records:
-        if (
-            not wanted
-            or "id" not in record
-            or (record.get("patient") is not None and not by_folder)
-        ):
+        if not path or "id" not in record or (record.get("patient") is not None and not by_folder):
             yield origin, record
             continue
         rows = _read(source, path) if rows is None else rows
-        if (row := rows.get(str(record["id"]).strip())) is None:
+        if (row := rows.get(fields.tidy(str(record["id"])))) is None:
             source.problem(
                 origin, f"not listed in {FILE}; to do without it, add --columns patient="
             )
@@ -50,8 +48,16 @@ def _read(source: Source, path: Path) -> dict[str, Record]:
         source.tell(f"{FILE} has no patient column; name it with --columns patient=NAME.")
     source.tell(f"{', '.join(field for field in matched if field != 'id')}: taken from {path}.")
     rows: dict[str, Record] = {}
-    for origin, record in row_records(source, table, matched):
+    records = list(row_records(source, table, matched))
+    order = source.columns.get("date-order", "").lower() or date_order(
+        r["date"] for _, r in records
+    )
+    for origin, record in records:
+        # Here, so that a bad date is reported at its own line and not at its note.
+        written, record["date"] = record["date"], None
+        with source.at(origin):
+            record["date"] = parse_date(written, lambda: order)
         row = {field: record[field] for field in matched if field != "id"}
-        if rows.setdefault(str(record["id"]).strip().removesuffix(".txt"), row) != row:
+        if rows.setdefault(fields.tidy(str(record["id"])).removesuffix(".txt"), row) != row:
             source.problem(origin, "the same id as an earlier line, with other values")
     return rows

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from bench.errors import BenchError, Notify, raise_problems
+from bench.notes.companions import companion
 from bench.notes.delimited import read_rows
 from bench.notes.note import Note, Span, Value
 
@@ -73,12 +74,11 @@ def _rows(
     for number, row in read_rows(path, lambda notice: notify(f"{path}: {notice}"), "\t"):
         if len(row) > label and (value := known.get(row[label].strip().lower())):
             started = True
-            yield f"{path}:{number}", [row[0].strip(), *row[1:label], value]
+            yield f"{path}:{number}", [row[0].strip().removesuffix(".0"), *row[1:label], value]
         elif started or row[0].strip().isdecimal():
             problems.append(f"{path}:{number}: column {label + 1} must be {' or '.join(values)}")
     raise_problems(problems)
 
 
 def _locate(folder: Path, name: str) -> Path | None:
-    places = (folder / name, folder / "negex.python" / name)
-    return next((place for place in places if place.is_file()), None)
+    return companion(folder, name) or companion(folder / "negex.python", name)

@@ -67,7 +67,8 @@ def _rows(
     table = open_table(Source(path, columns={"id": key}, notify=source.notify), path, needed="id")
     # Headings as the published files spell them, whatever has happened to their case since.
     spelt = {name: name for name in (key, "normal", *needed)}
-    names = [spelt.get(name.lower(), name.title()) for name in table.names] if table else []
+    written = table.names if table else ()
+    names = [spelt.get(name.lower(), name.title().replace(" ", "_")) for name in written]
     if table is None or not {key, *needed} <= set(names):
         raise BenchError(
             f"{path}: needs the columns {', '.join([key, *needed])}; download it again"
@@ -87,7 +88,10 @@ def _rows(
 def _reports(source: Source, folder: Path, *, packed: bool) -> Iterator[tuple[str, str]]:
     if (folder / TABLE).is_file() and not packed:
         for _, row in _rows(source, folder / TABLE, "uid", *_SECTIONS):
-            yield f"CXR{row['uid'].strip()}", " ".join(row[section] for section in _SECTIONS)
+            yield (
+                f"CXR{row['uid'].strip().removesuffix('.0')}",
+                " ".join(row[section] for section in _SECTIONS),
+            )
     elif (folder / ARCHIVE).is_file():
         yield from _archive(folder / ARCHIVE)
     else:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from bench.errors import BenchError, Notify, ignore
 from bench.notes import authors, doccano, fhir, folders, jsonl, label_studio, metadata, negex, openi
+from bench.notes.companions import companion
 from bench.notes.decoding import lines
 from bench.notes.delimited import open_table
 from bench.notes.fields import check_columns, plain
@@ -83,7 +84,8 @@ def _folder(source: Source, folder: Path) -> Records:
         return _public(source, "the NegEx kit", negex.read_negex(folder, source.notify))
     if (folder / openi.GOLD_FILE).is_file():
         return _public(source, _OPEN_I, openi.read_openi(folder, source.notify))
-    files = [file for file in folders.files_in(folder) if file != folder / metadata.FILE]
+    listing = companion(folder, metadata.FILE)
+    files = [file for file in folders.files_in(folder) if file != listing]
     suffixes = {file.suffix.lower() for file in files}
     if suffixes & {".txt", ".ann"}:
         return metadata.with_metadata(source, folder, folders.records(source, folder, files))

@@ -1,7 +1,10 @@
 """The keys of a span that comes as a JSON object."""
 
+from contextlib import suppress
 from typing import Any
 
+from bench.errors import BenchError
+from bench.notes.cells import offset
 from bench.notes.fields import plain
 from bench.notes.source import ORIGIN, Source
 
@@ -18,12 +21,16 @@ _OTHER_NAMES = {
 
 
 def with_our_keys(source: Source, span: Any) -> Any:
-    if not isinstance(span, dict) or span.keys() <= _OURS:
+    if not isinstance(span, dict) or (span.keys() <= _OURS and has_offsets(span)):
         return span
     renamed = {_OTHER_NAMES.get(plain(key), plain(key)): value for key, value in span.items()}
     if renamed.keys() - _OURS - {"id", plain(ORIGIN)}:
         source.tell("some keys of spans are not read. Attributes belong under 'attributes'.")
-    return {key: value for key, value in (renamed | span).items() if key in _OURS}
+    ours = {key: value for key, value in (renamed | span).items() if key in _OURS}
+    for key in ours.keys() & {"start", "end"}:
+        with suppress(BenchError):
+            ours[key] = offset(ours[key])  # as 12.0 or "12"
+    return ours
 
 
 def has_offsets(span: Any) -> bool:

@@ -194,7 +194,7 @@ def _by_note(source: Source, rows: Records) -> list[tuple[str, Record]]:
         key = (
             tuple(str(row[f]) for f in ("patient", "date", "text"))
             if row["id"] is NUMBERED
-            else str(row["id"]).strip()
+            else fields.tidy(str(row["id"]))
         )
         first, note = notes.setdefault(key, (origin, row | {"spans": []}))
         note["spans"] += row["spans"] or []

@@ -11,6 +11,7 @@ from bench.notes import limits
 from bench.notes.cells import is_blank
 from bench.notes.dates import date_order, parse_date
 from bench.notes.doubts import Doubts
+from bench.notes.fields import tidy
 from bench.notes.note import Note, Span, Value
 from bench.notes.offsets import is_mention
 from bench.notes.ontology import FLAGS, Ontology, respell, span_problems
@@ -159,7 +160,7 @@ def _name(value: Any, what: str) -> str:
         value = int(value)  # pandas makes floats of whole numbers in a column that has a gap
     if type(value) is Decimal and value == value.to_integral_value():
         value = int(value)  # how databases' NUMBER columns reach Parquet
-    if type(value) not in (str, int) or not (name := str(value).strip()) or not _is_unicode(name):
+    if type(value) not in (str, int) or not (name := tidy(str(value))) or not _is_unicode(name):
         raise BenchError(f"{what} must be a whole number or a string that is not blank")
     return name
 

@@ -9,6 +9,7 @@ from bench.notes.jsonl import write_notes
 from bench.notes.note import Note, Span
 from bench.notes.reading import read_notes
 from bench.tasks.definition import read_suite_definition
+from tests.notes.samples import read, save_lines
 
 GOOD = {"id": "Zebulon-1", "patient": "007", "text": "Zebulon: no PDR é."}
 
@@ -39,7 +40,9 @@ def test_a_file_saved_on_windows_reads_like_a_clean_one(tmp_path, encoding):
         (with_span(end=99), "span 1: offsets 12 to 99 are outside the text"),
         (with_span(start=-1), "outside the text"),
         (with_span(start=8, end=9), "is blank"),
-        (with_span(start=12.0), "whole numbers"),
+        (with_span(start=12.5), "whole numbers"),
+        (with_span(text="Zebulon"), "not the span's own text"),
+        ({**GOOD, "id": "2", "labels": [0, 1, 0]}, "a row of 0s and 1s"),
         (with_span(concept="Zebulon"), "the concept is not one of A1"),
         (with_span(attributes={"laterality": "Zebulon"}), "must be one of OD, OS, OU"),
         (with_span(attributes={"Zebulon": "OD"}), "takes only these attributes"),
@@ -105,3 +108,27 @@ def test_a_document_that_is_cut_short_is_refused(tmp_path):
     (tmp_path / "n.json").write_text(f"[{json.dumps(GOOD)},")
     with pytest.raises(BenchError, match="cut short"):
         list(read_notes(tmp_path / "n.json"))
+
+
+def test_what_pandas_does_to_numbers_and_gaps_is_undone(tmp_path):
+    record = with_span(start=12.0, end="15") | {"patient": float("nan")}
+    (note,) = read(save_lines(tmp_path / "n.jsonl", [record]))
+    assert (note.patient, note.spans) == (None, (Span(12, 15, "A3"),))
+
+
+def test_labels_may_have_a_key_each(tmp_path):
+    path = save_lines(tmp_path / "n.jsonl", [GOOD | {"Mass": 0, "Edema": True}])
+    assert read(path, labels="Mass+Edema")[0].labels == ("Edema",)
+
+
+@pytest.mark.parametrize("usual", ["labels", "label"])
+def test_no_other_key_stands_in_for_the_labels_that_the_user_named(tmp_path, usual):
+    path = save_lines(tmp_path / "n.jsonl", [GOOD | {usual: ["guess"], "gold": ["Mass"]}])
+    assert read(path, labels="gold")[0].labels == ("Mass",)
+    assert read(path, notices=(notices := []), labels="glod")[0].labels is None
+    assert "no key 'glod'" in notices[0]
+
+
+def test_an_attribute_outside_attributes_is_not_dropped_in_silence(tmp_path):
+    read(save_lines(tmp_path / "n.jsonl", [with_span(laterality="OD")]), notices=(notices := []))
+    assert "belong under 'attributes'" in notices[0]

@@ -44,6 +44,12 @@ def test_missing_files_come_with_their_sources_and_terms(tmp_path):
         read_openi(tmp_path, ignore)
 
 
+def test_another_file_is_not_taken_for_the_reports_beside_it(tmp_path):
+    (tmp_path / "mine.jsonl").touch()
+    with pytest.raises(BenchError, match="not one of Open-i's files"):
+        read_openi(tmp_path / "mine.jsonl", ignore)
+
+
 def test_the_real_archive_and_table_agree(shared_data, fresh):
     def notes(reports):
         folder = fresh()

@@ -3,6 +3,7 @@
 import base64
 import json
 from dataclasses import replace
+from xml.sax.saxutils import escape
 
 import pyarrow
 import pyarrow.parquet
@@ -26,6 +27,7 @@ from tests.notes.samples import (
     utf16,
     words,
 )
+from tests.notes.test_openi import XML
 
 encodings = st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "utf-32"])
 some = settings(max_examples=15)
@@ -61,6 +63,18 @@ def test_a_table_of_notes_with_json_in_its_cells(fresh, notes):
         for n in notes
     ]
     assert read(save_table(fresh() / "n.tsv", rows, delimiter="\t")) == notes
+
+
+@some
+@given(notes())
+def test_json_in_the_cells_of_a_table_whose_line_ends_have_become_crlf(fresh, notes):
+    def spans(note):
+        pairs = zip(to_record(note)["spans"], covered(note), strict=True)
+        return json.dumps([span | {"text": mention} for span, mention in pairs])
+
+    path = save_table(fresh() / "n.csv", [["text", "spans"], *([n.text, spans(n)] for n in notes)])
+    resaved = read(path, path.read_bytes().replace(b"\n", b"\r\n"))
+    assert spans_alone(resaved) == spans_alone(notes)
 
 
 @few
@@ -202,6 +216,10 @@ def test_the_authors_annotations_and_workbook(fresh, marked):
         rows += [[s.start, s.end, f"{label} <<AUTO>>", eye, "XXX", "active", "NEGATED" * negated]]
     folder, note = fresh(), {"document_id": 1, "text": text}
     save_lines(folder / "a.source-annotations.json", [note])
+    found = [(s.start, s.end, s.concept) for s in spans]
+    candidates = {c: [[a, b, "x"] for a, b, own in found if own == c] for _, _, c in found}
+    (bare,) = read(save_lines(folder / "b.json", [note | {"annotations": candidates}]))
+    assert sorted((s.start, s.end, s.concept) for s in bare.spans) == found
     assert spans_alone(read(save_lines(folder / "a.json", [note | {"labels": labels}]))) == expected
     assert spans_alone(read(save_sheet(folder / "a.batch-0.xlsx", rows))) == expected
 
@@ -214,18 +232,22 @@ def test_negex(fresh, before, word, after, encoding):
     save_table(folder / negex.NEGATION_FILE, [["Report"], row], encoding, delimiter="\t")
     save_table(folder / negex.TEMPORALITY_FILE, [[*row, "Recent"]], encoding, delimiter="\t")
     (note,) = negex.read_negex(folder, ignore)
-    assert covered(note) == [concept.lower()]
+    assert (note.patient, note.text) == ("7", row[2].lower())
+    assert (covered(note), note.spans[0].start) == ([concept.lower()], len(f"İ{before} ".lower()))
     assert note.spans[0].attributes == {"negation": "Negated", "temporality": "Recent"}
 
 
 @some
-@given(filler, words, encodings, st.booleans())
-def test_openi(fresh, findings, impression, encoding, mass):
+@given(filler, words, encodings, st.booleans(), st.booleans())
+def test_openi(fresh, findings, impression, encoding, mass, as_xml):
     folder = fresh()
     rows = [["uid", "MeSH", "findings", "impression"], [1, "Mass", findings, impression]]
-    save_table(folder / openi.TABLE, rows, encoding)
-    gold = [["filename", "Mass", "normal"], ["CXR1", int(mass), int(not mass)]]
+    if as_xml:
+        (folder / "1.xml").write_text(XML.format(1, escape(findings), impression), "utf-8")
+    else:
+        save_table(folder / openi.TABLE, rows, encoding)
+    gold = [["Filename", "pleural thickening", "NORMAL"], ["CXR1", int(mass), int(not mass)]]
     save_table(folder / openi.GOLD_FILE, gold, encoding)
     (note,) = openi.read_openi(folder, ignore)
     assert note.text.split() == [*findings.split(), impression]
-    assert note.labels == ("Mass",) * mass
+    assert note.labels == ("Pleural_Thickening",) * mass

@@ -1,7 +1,10 @@
 import datetime
 import zipfile
+from decimal import Decimal
 
 import openpyxl
+import pyarrow
+import pyarrow.parquet
 import pytest
 
 from bench.errors import BenchError
@@ -25,6 +28,8 @@ SPANS = "id,text,start,end,concept"
         CLEAN.replace(",", ", ").replace("PDR, ", "PDR,"),
         CLEAN.replace("id,patient,date,text", "NOTE_ID,Pat MRN ID,ContactDate,Note Text"),
         CLEAN + CLEAN.partition("\n")[0],
+        CLEAN + "\ufeff" + CLEAN.partition("\n")[0],
+        CLEAN.replace("labels\n", "labels\n--,-------,----,----,------\n"),
     ],
 )
 def test_a_table_as_people_save_it_reads_like_a_clean_one(tmp_path, content):
@@ -45,6 +50,7 @@ def test_another_script_is_recognised(tmp_path):
     "written",
     [
         "20210324",
+        "20210324.0",
         "2021/3/24",
         "2021-03-24T23:59:00Z",
         "24.03.2021",
@@ -82,6 +88,11 @@ def test_the_file_or_the_user_settles_whether_the_day_comes_first(tmp_path):
         ('id,text\n,a\n2,"Zebulon\n3,b', "(?s):2: 'id' must be.*:3: a quote is not closed"),
         ("text,date\nZebulon,03/04/2021", ":2: .*date-order=dmy"),
         ("text,date\na,24/03/2021\nb,03/24/2021", "date-order=dmy"),
+        ("text,date\nZebulon,44279", "a count of days"),
+        ('text,date\na,03/04/2021\n"Zebulon', r"^\S+:2: .*mdy\n\S+:3: a quote is not closed"),
+        ("id,text,label\n1,Zebulon\nhas PDR,Mass", ":2: 2 cells under 3"),
+        ("text,label\nZebulon\nhas PDR,Mass", ":2: 1 cells under 2"),
+        (f"{SPANS}\n1,Zebulon,0,8,A\n1,,0,7,A\n1,,0,7,A", "(?s):2: offsets.*:4: an earlier span"),
         ("text,date\nZebulon,21-03-04", "YYYY-MM-DD"),
         ("text,date\nZebulon,2021-02-30", "YYYY-MM-DD"),
         (f"{SPANS}\n1,Zebulon,0,7,A\n1,Zebulon,0,9,B", ":3: offsets 0 to 9"),
@@ -198,3 +209,52 @@ def test_a_workbook_that_unpacks_past_the_limit_is_not_unpacked(tmp_path, monkey
         archive.writestr("xl/sharedStrings.xml", " " * 1001)
     with pytest.raises(BenchError, match="unpacks to over the limit of 1,000"):
         read(tmp_path / "n.xlsx")
+
+
+def test_empty_cells_may_be_missing_from_the_end_of_a_row(tmp_path):
+    notes = read(tmp_path / "n.csv", "id,text,label\n1,a\n2,b,Mass\n3,c")
+    assert [note.labels for note in notes] == [(), ("Mass",), ()]
+
+
+@pytest.mark.parametrize(
+    ("content", "doubt"),
+    [
+        ("text,label\na,Mass\nb,", "read as having no finding (not as unlabelled): 1"),
+        ('text,label\na,"Diabetes, type 2"', "commas separate labels"),
+        ("text,label\na,Zebulon\nb,zebulon.", "differ only in letter case"),
+        (f"{SPANS},grade\n1,a,0,1,A,NULL", "'NULL' is read as a class"),
+        (f"{SPANS},grade,phrase\n1,a,0,1,A,2,a", "read as attributes of spans: 'grade'."),
+        (f"{SPANS}\n1,no Zebulon now,4,10,A", "1 of 1 spans start or end inside a word"),
+    ],
+)
+def test_a_reading_that_may_not_be_the_one_meant_is_voiced(tmp_path, content, doubt):
+    read(tmp_path / "n.csv", content, notices := [])
+    assert doubt in " ".join(notices)
+    assert SECRET not in " ".join(notices)
+
+
+def test_a_clean_table_gets_no_notice(tmp_path):
+    read(tmp_path / "n.csv", CLEAN, notices := [])
+    assert notices == []
+
+
+def test_labels_that_look_the_same_are_the_same(tmp_path):
+    notes = read(tmp_path / "n.csv", "text,label\na,Café spot\nb,Cafe\u0301\xa0spot")
+    assert [note.labels for note in notes] == [("Café spot",)] * 2
+
+
+def test_dates_that_excel_took_in_part_are_doubted(tmp_path):
+    rows = [["text", "date"], ["a", datetime.date(2021, 3, 4)], ["b", "24/03/2021"]]
+    read(save_sheet(tmp_path / "n.xlsx", rows), notices=(notices := []))
+    assert "swaps days and months" in notices[0]
+
+
+def test_parquet_from_a_database_with_labels_on_a_later_row(tmp_path):
+    shared = {"id": 1, "mrn": Decimal("70"), "text": "a b", "concept": "A"}
+    rows = [
+        shared | {"start": 0, "end": 1, "labels": None},
+        shared | {"start": 2, "end": 3, "labels": ["Mass"]},
+    ]
+    pyarrow.parquet.write_table(pyarrow.Table.from_pylist(rows), tmp_path / "n.parquet")
+    (note,) = read(tmp_path / "n.parquet")
+    assert (note.patient, note.labels, covered(note)) == ("70", ("Mass",), ["a", "b"])

@@ -45,7 +45,9 @@ def test_brat_flags_are_false_where_absent_and_events_lend_their_attributes(tmp_
 
 def test_every_bad_line_of_brat_is_named(tmp_path):
     standoff = "Zebulon\nA1\tNegated T9\nT1\tDx 0 3\tZebulon"
-    with pytest.raises(BenchError, match=r"(?s)ann:1: not a.*ann:2: the attr.*own text") as caught:
+    with pytest.raises(
+        BenchError, match=r"(?s)ann:1: not a.*ann:2: the attr.*ann:3: the text"
+    ) as caught:
         read(folder_of(tmp_path, {"a.txt": "a Zebulon", "a.ann": standoff}))
     assert SECRET not in str(caught.value)
 
@@ -104,3 +106,59 @@ def test_the_authors_workbook_needs_its_texts_and_names_a_typo(tmp_path):
     save_lines(tmp_path / "a.source-annotations.json", [{"document_id": 1, "text": "a"}])
     with pytest.raises(BenchError, match=r"xlsx:3: 'laterality' of A3 must be one of OD, OS, OU$"):
         read(path)
+
+
+def test_a_linked_subfolder_is_read_once(tmp_path, fresh):
+    (tmp_path / "p").symlink_to(folder_of(fresh(), {"1.txt": "a"}))
+    (tmp_path / "loop").symlink_to(tmp_path)
+    assert [note.id for note in read(tmp_path)] == ["p/1"]
+
+
+def test_metadata_labels_the_notes_of_patients_folders_however_names_are_stored(tmp_path):
+    folder_of(tmp_path, {"p/e\u0301.txt": "a", "Metadata.CSV": "id,label\np/é,Mass"})
+    (note,) = read(tmp_path, patient="folder")
+    assert (note.id, note.patient, note.labels) == ("p/é", "p", ("Mass",))
+
+
+def test_a_bad_date_in_the_metadata_is_named_at_its_own_line(tmp_path):
+    folder_of(tmp_path, {"1.txt": "a", "metadata.csv": "id,mrn,date\n1,7,soon"})
+    with pytest.raises(BenchError, match=r"metadata\.csv:2: 'date'"):
+        read(tmp_path)
+
+
+def test_brat_offsets_that_count_the_byte_order_mark(tmp_path):
+    folder_of(tmp_path, {"a.txt": "\ufeffno PDR", "a.ann": "T1\tDx 4 7\tPDR"})
+    assert covered(read(tmp_path)[0]) == ["PDR"]
+
+
+def test_brat_values_that_conflict_are_refused(tmp_path):
+    folder_of(tmp_path, {"a.txt": "a", "a.ann": "T1\tDx 0 1\ta\nA1\tEye T1 OD\nA2\tEye T1 OS"})
+    with pytest.raises(BenchError, match=r"ann:3: the entity has another value"):
+        read(tmp_path)
+
+
+def test_entities_keep_their_attributes(tmp_path):
+    entity = {"start": 0, "end": 1, "concept": "A3", "attributes": {"laterality": "OD"}}
+    (note,) = read(save_lines(tmp_path / "n.jsonl", [{"text": "a", "entities": [entity]}]))
+    assert note.spans == (Span(0, 1, "A3", {"laterality": "OD"}),)
+
+
+def test_a_key_named_data_does_not_make_a_label_studio_task(tmp_path):
+    item = {"id": 1, "note_text": "PDR", "data": {"site": "north"}}
+    assert read(save_lines(tmp_path / "n.jsonl", [item]))[0].text == "PDR"
+
+
+def test_fhir_with_nulls_for_what_is_absent(tmp_path):
+    item = {"resourceType": "DocumentReference", "docStatus": None, "context": None}
+    item["content"] = [{"attachment": {"contentType": None, "data": "UERS"}}]
+    assert read(save_lines(tmp_path / "n.ndjson", [item]))[0].text == "PDR"
+
+
+@pytest.mark.parametrize("dash", [" - ", "\xa0-\xa0", " \u2013 "])
+def test_the_authors_concept_ends_at_any_dash(tmp_path, dash):
+    item = {
+        "document_id": 1,
+        "text": "a",
+        "labels": [{"label": f"A3{dash}PDR", "start": 0, "end": 1}],
+    }
+    assert read(save_lines(tmp_path / "a.json", [item]))[0].spans[0].concept == "A3"
