@@ -89,7 +89,7 @@ def _auc_table(pair: Pair, task: TaskSummary) -> list[str]:
     }
     names = [*task.classes, "Micro average", "Macro average"]
     body = map(_line, names, values[pair.a.name], values[pair.b.name], pair.aucs[task.name])
-    notes = ["These tests are corrected among themselves.", *labels.auc_notes(task)]
+    notes = ["These tests are corrected among themselves.", *labels.auc_notes(pair.board, task)]
     return ["", plain_table([f"AUC on {task.name}", *_COLUMNS], body), "", *map(one_line, notes)]
 
 

@@ -70,4 +70,4 @@ def _table_2(
         ["Micro average", *(cell(of.auc_micro, of.auc_micro_interval) for of in scores)],
         ["Macro average", *(cell(of.auc_macro, of.auc_macro_interval) for of in scores)],
     ]
-    yield table("AUC", body, ["95% intervals are in brackets.", *labels.auc_notes(task)])
+    yield table("AUC", body, ["95% intervals are in brackets.", *labels.auc_notes(board, task)])

@@ -45,7 +45,7 @@ def f1_notes(task: TaskSummary) -> list[str]:
     return notes
 
 
-def auc_notes(task: TaskSummary) -> list[str]:
+def auc_notes(board: Board, task: TaskSummary) -> list[str]:
     notes = [
         "AUC intervals are DeLong's for a label, and the patient jackknife's for averages."
         if task.patients == task.n
@@ -53,6 +53,11 @@ def auc_notes(task: TaskSummary) -> list[str]:
     ]
     if task.sparse:
         notes.append("They are too narrow for rare labels, and a mere point at an AUC of 1.")
+    if board.suite.folds > 1:
+        notes.append(
+            "An AUC pools the folds' probabilities, so it is lower where their models differ in "
+            "scale, and a constant baseline need not get .5."
+        )
     if undefined := _named(task, [size in (0, task.n) for size in task.examples]):
         notes.append(f"No AUC, since all tested documents or none have it: {undefined}.")
     return notes

@@ -80,6 +80,8 @@ def _blocks(board: Board) -> Iterator[str]:
     yield from _top(board)
     yield markdown(wording.method(board))
     yield table(_RANKING, map(_ranking_line, board.rows))
+    if words := wording.arm_words(board):
+        yield " ".join(f"**{word}**: {meaning}." for word, meaning in words.items())
     yield markdown(f"{wording.reading_ranks(board)} {wording.detectable(board)}")
     yield from map(markdown, wording.lone_classes(board))
     yield from bullets(f"{row.name}: {notice}" for row in board.rows for notice in row.notices)

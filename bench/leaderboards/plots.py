@@ -76,7 +76,9 @@ def loss_curves(board: Board) -> Figure:
         if row.pretraining.curve and row.stage in _STAGES:
             runs.setdefault(row.encoder, {})[row.stage] = row
     present = [stage for stage in _STAGES if any(stage in stages for stages in runs.values())]
-    keys = [_key(stage, *_STAGES[stage]) for stage in present]
+    # A loss is per piece, so one over other pieces cannot be held against the rest.
+    names = {"learned": "learned (other pieces)"}
+    keys = [_key(names.get(stage, stage), *_STAGES[stage]) for stage in present]
     title = "Masked-LM loss: held out, and training dotted"
     figure, panels = _panels(board, title, list(runs), keys)
     for stages, panel in zip(runs.values(), panels, strict=False):

@@ -1,15 +1,17 @@
 """The two papers' questions, answered in sentences from the planned contrasts."""
 
 import shlex
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from typing import get_args
 
 from bench.leaderboards.archive import Archive
 from bench.leaderboards.board import Comparison, Finding, Question
 from bench.leaderboards.contrasts import SPECIALISED, Pair, Topic
 from bench.leaderboards.results import BASELINE_ARM, CORPUS_STAGES, RowRecord
 from bench.leaderboards.wording import bound, effort, number
+from bench.stats.verdicts import Verdict
 
 _QUESTIONS: dict[str, dict[Topic, str]] = {
     "Does a clinical encoder beat a general one?": {
@@ -82,19 +84,28 @@ def answer(
 def _tally(found: Sequence[Comparison], margin: float) -> str:
     if not found:
         return "Not answered: this board lacks the rows."
-    verdicts = Counter(each.verdict for each in found)
-    words = {"equivalent": f"equivalent within {number(margin)}"}
-    if len(verdicts) == 1:
-        scope = {1: "the one comparison", 2: "both comparisons"}.get(len(found))
-        text = f"{words.get(found[0].verdict, found[0].verdict)} in "
-        text += scope or f"all {len(found)} comparisons"
-    else:
-        parts = [f"{n} {words.get(name, name)}" for name, n in sorted(verdicts.items())]
-        text = f"of {len(found)} comparisons: {', '.join(parts)}"
-    if set(verdicts) == {"inconclusive"}:
-        widest = {"low": min(c.low for c in found), "high": max(c.high for c in found)}
-        text += f": {bound(found[0].model_copy(update=widest))}"
+    whole = {1: "the one comparison", 2: "both comparisons"}.get(len(found))
+    parts: list[str] = []
+    for verdict in get_args(Verdict):
+        if alike := [each for each in found if each.verdict == verdict]:
+            if len(alike) == len(found):
+                scope = whole or f"all {len(found)} comparisons"
+            else:
+                scope = str(len(alike)) + ("" if parts else f" of {len(found)} comparisons")
+            parts.append(f"{verdict} in {scope}{_size(alike, margin)}")
+    text = "; ".join(parts)
     return f"{text[0].upper()}{text[1:]}."
+
+
+def _size(alike: Sequence[Comparison], margin: float) -> str:
+    """How large the gaps of one verdict are, or could be."""
+    if alike[0].verdict == "equivalent":
+        return f", within {number(margin)}"
+    if alike[0].verdict == "inconclusive":
+        widest = {"low": min(c.low for c in alike), "high": max(c.high for c in alike)}
+        return f" ({bound(alike[0].model_copy(update=widest))})"
+    gaps = sorted(abs(each.difference) for each in alike)
+    return ", by " + " to ".join(dict.fromkeys(map(number, (gaps[0], gaps[-1]))))
 
 
 def _notes(
@@ -109,6 +120,15 @@ def _notes(
             )
     if topic == "text":
         notes += _least_text(archive, found) + _steps(archive)
+    if topic in ("scratch", "vocabulary"):
+        rows = (archive.rows[name] for each in found for name in (each.a, each.b))
+        if cut := sorted(
+            {row.stage for row in rows if row.pretraining.stopped_at == _limit(archive)}
+        ):
+            notes.append(
+                f"Pretraining was cut off at the protocol's {_limit(archive):,} steps "
+                f"({', '.join(cut)}), so this holds for that budget only."
+            )
     if not found and command is None:
         notes.append("No encoder on this board supports the arms that it needs.")
     return notes
@@ -143,14 +163,20 @@ def _steps(archive: Archive) -> list[str]:
             if row.stage == stage and row.status == "complete":
                 efforts[row.encoder][stage] = f"{stage} ({effort(row)})"
     notes = [f"{name} was pretrained on {', '.join(of.values())}." for name, of in efforts.items()]
-    limit = archive.protocol.settings.get("pretraining", {}).get("max_steps")
-    rows = (row for row in archive.rows.values() if row.stage in CORPUS_STAGES)
-    if any(row.pretraining.stopped_at == limit for row in rows):
+    rows = [r for r in archive.rows.values() if r.stage in CORPUS_STAGES and r.status == "complete"]
+    if len({row.pretraining.stopped_at for row in rows}) > 1:
+        notes.append("Steps differ as well as text, so a gap may be due to either.")
+    if (limit := _limit(archive)) in {row.pretraining.stopped_at for row in rows}:
         notes.append(
             f"The protocol allows {limit:,} steps at most. A run that used them all was cut off, "
             "so it does not show how many are needed."
         )
     return notes
+
+
+def _limit(archive: Archive) -> int | None:
+    steps: int | None = archive.protocol.settings.get("pretraining", {}).get("max_steps")
+    return steps
 
 
 def _encoder_rows(archive: Archive) -> list[RowRecord]:

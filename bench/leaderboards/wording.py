@@ -4,9 +4,21 @@ import math
 
 from bench.leaderboards.board import SPARSE_BELOW, Board, Comparison, Row, TaskScore
 from bench.leaderboards.results import RowRecord
+from bench.stats.estimate import ALPHA
 
 SPARSE = f"a class has fewer than {SPARSE_BELOW} examples, so the score is unstable"
 COLLAPSED = "each model gave all its examples the same prediction"
+_ARM_WORDS = {
+    "zero": "the checkpoint as it is",
+    "small": "pretrained further on a little of the corpus",
+    "medium": "pretrained further on more of the corpus",
+    "large": "pretrained further on the whole corpus",
+    "scratch": "random weights, pretrained on the whole corpus",
+    "learned": "random weights and a new vocabulary, pretrained on the whole corpus",
+    "random": "random weights, not pretrained",
+    "frozen": "only the task's head is trained",
+    "unfrozen": "the whole model is fine-tuned",
+}
 
 
 def number(value: float | None, places: int = 3, *, signed: bool = False) -> str:
@@ -71,7 +83,15 @@ def sentence(comparison: Comparison) -> str:
         return f"{a} is {comparison.verdict} than {b}: {figures}."
     if comparison.verdict == "equivalent":
         return f"{a} is equivalent to {b}: {figures}. It is {bound(comparison)}."
-    return f"{a} against {b} is inconclusive: {figures}. It is {bound(comparison)}."
+    # Otherwise an interval that excludes zero seems to contradict the verdict.
+    nearly = ", and significant only before correction" if comparison.p < ALPHA else ""
+    return f"{a} against {b} is inconclusive: {figures}. It is {bound(comparison)}{nearly}."
+
+
+def arm_words(board: Board) -> dict[str, str]:
+    """What the stages and modes on this board mean."""
+    used = {word for row in board.rows for word in (row.stage, row.mode)}
+    return {word: meaning for word, meaning in _ARM_WORDS.items() if word in used}
 
 
 def marks(row: Row) -> list[str]:
@@ -99,8 +119,9 @@ def method(board: Board) -> str:
             f"{data} A score is the mean macro-F1 over tasks and folds, with a 95% bootstrap "
             "interval. Rows are compared by a paired t-test."
         )
+    averaged = " averaged over tasks," if len(board.suite.tasks) > 1 else ""
     return (
-        f"{data} A score is the macro-F1 of pooled test predictions, averaged over tasks, with a "
+        f"{data} A score is the macro-F1 of pooled test predictions,{averaged} with a "
         "95% interval from a patient jackknife."
     )
 

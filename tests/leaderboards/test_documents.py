@@ -159,7 +159,7 @@ def test_the_second_papers_question_comes_first_and_names_what_is_missing():
 
 def test_a_span_suite_with_random_rows_is_asked_about_them():
     (finding,) = board_of(fake.results({A: 0.9, B: 0.6})).questions[-1].findings
-    assert finding.answer == "Better in the one comparison."
+    assert finding.answer.startswith("Better in the one comparison, by .")
 
 
 def test_tables_and_the_spreadsheet_put_each_figure_under_its_heading():

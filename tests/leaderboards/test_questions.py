@@ -2,7 +2,7 @@ import shlex
 
 import pytest
 
-from bench.leaderboards import wording
+from bench.leaderboards import questions, wording
 from bench.leaderboards.archive import from_results
 from bench.leaderboards.board import Comparison
 from bench.leaderboards.build import build_board
@@ -33,7 +33,7 @@ def test_planted_effects_come_back_as_the_answers():
     rows |= {"g:zero-frozen": 0.5, "clinical:zero-unfrozen": 0.55, "majority:baseline": 0.5}
     _, (domain, tuning, continued, text, scratch, vocabulary) = findings(rows)
     assert pairs(domain) == {("clinical:zero-unfrozen", "g:zero-unfrozen"): "worse"}
-    assert domain.answer == "Worse in the one comparison."
+    assert domain.answer.startswith("Worse in the one comparison, by .1")
     assert pairs(tuning) == {("g:zero-unfrozen", "g:zero-frozen"): "better"}
     assert pairs(continued) == {("g:large-unfrozen", "g:zero-unfrozen"): "better"}
     assert "least text shown to beat none is medium (2,048 sequences, 180 steps)" in text.notes[0]
@@ -81,6 +81,31 @@ def test_steps_that_the_protocol_cut_off_are_not_given_as_enough():
     for stage, cut_off in (("medium", False), ("large", True)):
         _, (_, _, _, text, *_) = findings({f"g:{stage}-frozen": 0.8})
         assert ("allows 512 steps at most" in text.notes[-1]) == cut_off
+
+
+def test_an_answer_on_pretraining_from_scratch_names_the_budget_that_cut_it_off():
+    _, (*_, scratch, vocabulary) = findings({"g:large-frozen": 0.8, "g:scratch-frozen": 0.7})
+    assert "cut off at the protocol's 512 steps (large, scratch)" in scratch.notes[0]
+    assert vocabulary.notes == ()
+
+
+def test_an_answer_gives_the_count_and_the_size_of_each_verdict():
+    cases = [("inconclusive", 0.011), ("better", 0.2), ("equivalent", 0), ("better", 0.1)]
+    shared = {"a": "A", "b": "B", "p": 0.01, "p_holm": 0.1}
+    found = [
+        Comparison(verdict=verdict, difference=gap, low=gap - 0.01, high=gap + 0.01, **shared)
+        for verdict, gap in cases
+    ]
+    assert questions._tally(found, 0.02) == (
+        "Better in 2 of 4 comparisons, by .100 to .200; equivalent in 1, within .020; "
+        "inconclusive in 1 (at most .03 better)."
+    )
+    assert wording.sentence(found[0]).endswith("better, and significant only before correction.")
+
+
+def test_only_the_stages_and_modes_on_the_board_are_explained():
+    board, _ = findings({"g:large-frozen": 0.8, "majority:baseline": 0.5})
+    assert list(wording.arm_words(board)) == ["large", "frozen"]
 
 
 def test_an_inconclusive_sentence_has_every_figure_and_a_bound_rounded_outwards():

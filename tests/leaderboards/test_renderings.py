@@ -115,4 +115,4 @@ def test_every_line_of_a_latex_table_has_all_its_columns(full, awkward):
     for columns, body in found:
         for line in body.split(r"\\")[:-1]:
             extra = sum(int(n) - 1 for n in re.findall(r"multicolumn\{(\d+)", line))
-            assert line.count("&") + 1 + extra == len(columns)
+            assert line.count("&") - line.count(r"\&") + 1 + extra == len(columns)
