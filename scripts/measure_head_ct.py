@@ -6,16 +6,12 @@ import sys
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import product
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.feature_extraction.text import CountVectorizer
-from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score
-from sklearn.multiclass import OneVsRestClassifier
 from tabulate import tabulate
 
 from bench.definitions import read_toml
@@ -23,6 +19,9 @@ from bench.notes.jsonl import write_notes
 from bench.notes.note import Note
 from bench.synthetic.generators import load_generator
 from bench.tasks.folds import FOLDS, split
+from bench.tasks.suite import load_suite
+from bench.training.baselines import bag_of_words, document_words
+from bench.training.outcome import THRESHOLD
 
 REPORTS = 1977
 VARIETY_WORDS = 50_000
@@ -39,26 +38,17 @@ def label_matrix(notes: Iterable[Note]) -> Labels:
     return np.array([[label in (note.labels or ()) for label in TABLE_1] for note in notes])
 
 
-def bag_of_words(texts: Sequence[str], gold: Labels) -> Labels:
-    """Out-of-fold predictions. The selection fold chooses C and the class weight by micro-F1."""
-    documents, predicted = np.array(texts, dtype=object), np.zeros_like(gold)
+def baseline() -> tuple[Labels, Labels]:
+    """Gold labels and test predictions of the suite's `bag-of-words` row, in five folds."""
+    suite = load_suite("head-ct")
+    (task,) = suite.tasks
+    words = [document_words(suite.mentions[example].text) for example in task.examples]
+    predicted = np.zeros(task.labels.shape, bool)
     for fold in range(FOLDS):
-        part = split(np.arange(len(gold)) % FOLDS, fold)
-        train, selection, test = part.train, part.selection, part.test
-        words = CountVectorizer().fit(documents[train])
-        counts = words.transform(documents)
-        models = [
-            OneVsRestClassifier(
-                LogisticRegression(C=c, class_weight=weight, solver="liblinear", random_state=0)
-            ).fit(counts[train], gold[train])
-            for c, weight in product((0.01, 0.1, 1, 10, 100), (None, "balanced"))
-        ]
-        scores = [
-            f1_score(gold[selection], model.predict(counts[selection]), average="micro")
-            for model in models
-        ]
-        predicted[test] = models[int(np.argmax(scores))].predict(counts[test])
-    return predicted
+        probabilities = bag_of_words(words, task, fold).probabilities
+        predicted[split(task.folds, fold).test] = probabilities > THRESHOLD
+    order = [task.classes.index(label) for label in TABLE_1]
+    return task.labels[:, order] > 0, predicted[:, order]
 
 
 def variety(texts: Iterable[str]) -> tuple[int, float]:
@@ -82,18 +72,16 @@ def reports_a_second() -> float:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=0, help="the seed of the scored reports")
-    parser.add_argument("--seeds", type=int, default=20, help="further seeds, for frequencies")
+    parser.add_argument("--seeds", type=int, default=10, help="how many, for the frequencies")
     options = parser.parse_args()
 
-    notes = list(reports(options.seed))
-    gold = label_matrix(notes)
-    predicted = bag_of_words([note.text for note in notes], gold)
+    notes = list(reports(0))
+    gold, predicted = baseline()
     columns = TABLE_1, PAPER, gold.mean(axis=0), f1_score(gold, predicted, average=None)
     headers = "Label", "Table 1", "Synthetic", "Bag of words F1"
     sys.stdout.write(tabulate(zip(*columns, strict=True), headers, floatfmt=".3f") + "\n\n")
 
-    seeds = range(options.seed, options.seed + options.seeds + 1)
+    seeds = range(max(1, options.seeds))
     gap = max(abs(label_matrix(reports(seed)).mean(axis=0) - PAPER).max() for seed in seeds)
     micro, speed = f1_score(gold, predicted, average="micro"), reports_a_second()
     thrice, distinct = variety(note.text for note in notes)
