@@ -17,20 +17,25 @@ import numpy as np
 from tabulate import tabulate
 
 from bench.definitions import builtin_folder, read_toml
+from bench.errors import BenchError
+from bench.leaderboards.compare import compare
 from bench.notes.jsonl import write_notes
 from bench.notes.note import Note
 from bench.runs.protocol import load_protocol
 from bench.stats.f1 import Counts, count, fold_scores, macro_f1
+from bench.stats.verdicts import MARGIN
 from bench.synthetic.generators import load_generator
 from bench.tasks.definition import read_suite_definition
 from bench.tasks.examples import Task
 from bench.tasks.folds import FOLDS, split
-from bench.tasks.suite import load_suite
+from bench.tasks.suite import Suite, load_suite
 from bench.training.baselines import bag_of_words, majority, window_words
 from bench.training.outcome import Outcome
 
 NAME = "ophthalmology"
+ENCODER = "bert-tiny"
 PAPER = read_toml(Path(__file__).with_name("paper_counts.toml"))
+ARMS = 12
 PATIENTS = 348
 MANY_PATIENTS = 2000
 VARIETY_WORDS = 50_000
@@ -74,8 +79,7 @@ def shape(notes: Sequence[Note]) -> Iterator[Figure]:
             yield replace(figure, met=figure.met and ours[label] > 0)
 
 
-def difficulty() -> Iterator[Figure]:
-    suite = load_suite(NAME)
+def difficulty(suite: Suite) -> Iterator[Figure]:
     window = load_protocol("quick").settings.window
     draw = np.random.default_rng(0)
     baseline, by_patient, by_span = {}, {}, {}
@@ -102,6 +106,23 @@ def _counts(baseline: Callable[[Task, int], Outcome], task: Task) -> Counts:
     for fold in range(FOLDS):
         predicted[split(task.folds, fold).test] = baseline(task, fold).probabilities.argmax(axis=1)
     return count(task.labels, predicted, len(task.classes), task.folds, FOLDS)
+
+
+def encoder(folder: Path, suite: Suite) -> Iterator[Figure]:
+    """From a board that `bench run` made. Tests are corrected over tasks, as in `bench compare`."""
+    pair = compare(folder, f"{ENCODER}:zero-unfrozen", "majority:baseline", "jackknife", MARGIN)
+    board = pair.board
+    whole = (suite.digest, suite.patients, len(suite.tasks))
+    if (board.suite.digest, board.suite.patients, len(board.tasks)) != whole:
+        raise BenchError(f"{folder} is not a board of the whole suite {NAME}, as it now is.")
+    rows = [row for row in board.ranked if row.encoder == ENCODER]
+    yield at_least(f"{ENCODER}, complete arms", len(rows), ARMS)
+    yield under(f"{ENCODER}, best score", max(row.score or 0 for row in rows), 0.9)
+    yield under(f"{ENCODER}, best laterality", max(r.tasks["laterality"].score for r in rows), 0.95)
+    for task in ("laterality", "temporality-treatment"):
+        gap, name = pair.tasks[task], f"{ENCODER} zero-unfrozen less majority, {task}"
+        yield Figure(name, gap.difference, "> 0", gap.difference > 0)
+        yield under("  its corrected p", gap.p_holm, 0.05)
 
 
 def speed() -> Iterator[Figure]:
@@ -161,9 +182,15 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--icd10", type=Path, help="the ICD-10-CM order file")
     parser.add_argument("--real-notes", type=Path, help="a folder of real notes as .txt files")
+    parser.add_argument("--board", type=Path, help=f"a board with the {ARMS} arms of {ENCODER}")
     arguments = parser.parse_args()
+    suite = load_suite(NAME)
+    try:
+        trained = list(encoder(arguments.board, suite)) if arguments.board else []
+    except BenchError as error:
+        parser.error(str(error))
     figures = [*shape(list(load_generator(NAME).notes(PATIENTS, 0, "labelled")))]
-    figures += [*difficulty(), *variety(arguments.real_notes), *speed()]
+    figures += [*difficulty(suite), *trained, *variety(arguments.real_notes), *speed()]
     if arguments.icd10:
         figures += codes(arguments.icd10)
     rows = [(f.name, f"{f.measured:.4g}", f.target, "" if f.met else "MISS") for f in figures]
