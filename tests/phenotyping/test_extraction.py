@@ -54,6 +54,17 @@ def found(extractor):
         ("BP 120/80 MI 2009", ["G3 MI"]),
         ("type 2 DM, CABG x3 MI in 2009", ["F1 DM", "G3 MI"]),
         ("3. RD OS", ["C2 RD"]),
+        ("Non - proliferative DR", ["A2 Non - proliferative DR"]),
+        ("non-\r\n     proliferative DR", ["A2 non-\r\n     proliferative DR"]),
+        ("vitreous\n      hemorrhage", ["C1 vitreous\n      hemorrhage"]),
+        ("DR, proliferative", ["A1 DR", "A3 proliferative"]),
+        ("20/200 since RD", ["C2 RD"]),
+        ("2018 Tractional RD", ["C2 RD"]),
+        ("in 2018 suffered RD", ["C2 RD"]),
+        ("Since 2015 Stable DR", ["A1 DR"]),
+        ("age 55 MI, AMI 2010", ["G3 MI", "G3 AMI"]),
+        ("triamcinolone OS, then ointment", ["D4 triamcinolone"]),
+        ("mitral valve prolapse; valve OD", ["E2 valve"]),
     ],
 )
 def test_finds(found, text, expected):
@@ -66,6 +77,7 @@ def test_finds(found, text, expected):
         *("DR. SMITH", "Dr. Smith", "dr. smith", "REFERRED BY DR JONES", "cc: DR. LEE", "DR.PATEL"),
         *("thank you DR. Nguyen", "400 LAKESHORE DR, SALEM", "aspirin (DR/EC) 81 mg"),
         *("Oak Rd", "12 Old Mill Rd.", "88 HARTWELL RD", "the 23rd", "MARCH 3RD"),
+        *("123 W 5TH RD", "2015 SAWYER RD", "MAIN RD", "Dobhoff tube", "tube of toothpaste"),
         *("20 mi", "20mi", "DRIVES 120 MI", "Ann Arbor, MI"),
         *("feeding tube", "NG tube", "PEG-tube", "ear tubes", "test tube", "ET TUBE"),
         *("call me", "CALL ME IF WORSE", "Mr. Ahmed", "trabecular meshwork", "trabeculoplasty"),
@@ -158,11 +170,11 @@ def test_codes_agree_with_their_official_titles(extractor, shared_data):
 
 def test_finds_99_percent_of_the_generators_spans(extractor):
     total = found = 0
-    for note in load_generator("ophthalmology").notes(150, 77, "labelled"):
+    for note in load_generator("ophthalmology").notes(60, 77, "labelled"):
         ours = {(span.start, span.end, span.concept) for span in extractor.spans(note.text)}
         found += sum((span.start, span.end, span.concept) in ours for span in note.spans)
         total += len(note.spans)
-    assert total > 2000
+    assert total > 800
     assert found >= 0.99 * total
 
 

@@ -18,7 +18,9 @@ IGNORED = ""
 """The concept of a phrase that only hides what is within it."""
 
 _WORD = re.compile(r"[^\W\d_]+")
-_GAP = r"(?:\s{1,3}|[\u2010-\u2015-]\s{0,2})"
+# A wrapped line may be indented. A longer run of spaces parts the columns of a table.
+_SPACE = r"(?:[ \t]{0,2}\r?\n[ \t]{1,16}|\s{1,3})"
+_GAP = rf"(?:{_SPACE}|[ \xa0]{{0,2}}[\u2010-\u2015\u2212-]{_SPACE}?)"
 # A word ends at anything but a letter, or at a count: "PRPx2". "DM 2" is not in "DM 2019".
 _END = r"(?:(?<=\d)(?![^\W_]|[./]\d)|(?<!\d)(?:(?![^\W\d_])|(?=[xX]\d)))"
 
