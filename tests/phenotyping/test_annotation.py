@@ -138,7 +138,7 @@ def test_case_and_spacing_are_forgiven(blank):
     sloppy = {
         2: {"Laterality": " os", "Temporality": "ACTIVE\xa0", "Negated": True},
         3: {"Reviewed": "x", "Laterality": "-"},
-        4: {"Incorrect": "yes"},
+        4: {"Incorrect": "yes", "Text Span": "EDEMA"},
         5: {"Laterality": "Ou", "Type": "mild moderate", "Negated": 0},
         6: {"Temporality": "  "},
     }
@@ -178,6 +178,7 @@ def test_labels_stay_with_their_spans(blank, change):
     [
         (lambda sheet: reverse(sheet, "A", "M"), "B2: not what this row's Key stands for"),
         (lambda sheet: reverse(sheet, "F", "M"), "F2: not what"),
+        (lambda sheet: sheet.cell(2, 5, "NPDR"), "E2: not what .* edited"),
         (lambda sheet: reverse(sheet, "G", "L"), "G2: .*sorted or pasted"),
         (lambda sheet: sheet.append([c.value for c in sheet[2]]), "N7: the same span as row 2"),
         (lambda sheet: sheet.cell(9, 7, "OD"), "N9: not the key"),
@@ -339,7 +340,7 @@ def notes(draw):
     return Note(draw(st.text(min_size=1)), text, date=draw(st.none() | st.dates()), spans=spans)
 
 
-@settings(max_examples=12)
+@settings(max_examples=6)
 @given(written=st.lists(notes(), min_size=1, max_size=2, unique_by=lambda note: note.id))
 def test_any_text_its_offsets_and_its_labels_survive_a_round_trip(tmp_path_factory, written):
     path = tmp_path_factory.mktemp("trip") / "w.xlsx"

@@ -52,7 +52,9 @@ def read_workbook(path: Path) -> Filled:
         elif first_row.setdefault(key, row.number) != row.number:
             problems.append(f"{row.where(layout.KEY)}: the same span as row {first_row[key]}")
         elif heading := _misplaced(row, *asked[key], batch.ontology):
-            problems.append(f"{row.where(heading)}: not what this row's Key stands for. {_MOVED}")
+            problems.append(
+                f"{row.where(heading)}: not what this row's Key stands for. Was it edited? {_MOVED}"
+            )
         else:
             concept = batch.ontology[asked[key][1].concept]
             labels = _labels(row, concept, attributes, batch.disputes is not None, problems)
@@ -64,12 +66,16 @@ def read_workbook(path: Path) -> Filled:
 
 
 def _misplaced(row: Row, note: Note, span: Span, ontology: Ontology) -> str | None:
-    """Only letters and digits are compared, since programs differ in what else they keep."""
     for heading, value in layout.shown(note, span, ontology).items():
         cell, expected = row[heading], str(value)
-        if cell != expected and [*filter(str.isalnum, cell)] != [*filter(str.isalnum, expected)]:
+        if cell != expected and _letters(cell) != _letters(expected):
             return heading
     return None
+
+
+def _letters(text: str) -> str:
+    """Letters and digits only, since programs differ in what else they keep."""
+    return "".join(filter(str.isalnum, text.casefold()))
 
 
 def _labels(
