@@ -63,14 +63,14 @@ def _spans(source: Source, file: Path) -> list[Record]:
                 ORIGIN: f"{file}:{number}",
             }
         elif attribute := _ATTRIBUTE.fullmatch(line):
-            attributes.append((number, *attribute.groups()))
+            attributes.append((number, attribute.groups()))
         elif event := _EVENT.fullmatch(line):
             triggers[event[1]] = event[2]
         elif _OTHER.fullmatch(line):
             source.count("relations, normalizations and comments left out")
         elif line:
             source.problem(f"{file}:{number}", "not a line of brat's standoff format")
-    for number, name, target, value in attributes:
+    for number, (name, target, value) in attributes:
         with source.at(f"{file}:{number}"):
             if span := spans.get(triggers.get(target, target)):
                 said = cells.attribute_value(name, value or "true")

@@ -40,7 +40,7 @@ def parse_date(value: object, order: Callable[[], str | None]) -> datetime.date 
 
 def date_order(values: Iterable[object]) -> str | None:
     """The one order that a file's dates allow, if there is one."""
-    seen = set()
+    seen: set[str] = set()
     for value in values:
         if match := _YEAR_LAST.fullmatch(_without_time(str(value).strip())):
             seen.update(o for o, day in zip(ORDERS, match.groups(), strict=False) if int(day) > 12)

@@ -22,9 +22,17 @@ _STRAY = re.compile("[\udc80-\udcff]")
 _LETTERS_IN_A_ROW = re.compile(rb"[\x81-\x9f\xa1-\xff]{3,}")
 _ASCII = bytes(range(128))
 
-# Windows reads the five bytes that its code page leaves out as control characters.
 _AS_WINDOWS = "bench-as-windows"
-codecs.register_error(_AS_WINDOWS, lambda e: (chr(e.object[e.start]), e.start + 1))  # type: ignore[attr-defined]
+
+
+def _as_windows(error: UnicodeError) -> tuple[str, int]:
+    """Windows reads the five bytes that its code page leaves out as control characters."""
+    if not isinstance(error, UnicodeDecodeError):
+        raise error
+    return chr(error.object[error.start]), error.start + 1
+
+
+codecs.register_error(_AS_WINDOWS, _as_windows)
 
 
 def lines(path: Path, notify: Notify) -> Iterator[str]:

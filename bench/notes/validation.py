@@ -143,8 +143,8 @@ def _span(record: Any, text: str, ontology: Ontology | None) -> Span:
     return span
 
 
-def _attribute(name: Any) -> str:
-    name = _name(name, "an attribute's name")
+def _attribute(written: Any) -> str:
+    name = _name(written, "an attribute's name")
     return name.lower() if name.lower() in FLAGS else name
 
 
@@ -160,7 +160,8 @@ def _name(value: Any, what: str) -> str:
         value = int(value)  # pandas makes floats of whole numbers in a column that has a gap
     if type(value) is Decimal and value == value.to_integral_value():
         value = int(value)  # how databases' NUMBER columns reach Parquet
-    if type(value) not in (str, int) or not (name := tidy(str(value))) or not _is_unicode(name):
+    name = tidy(str(value)) if type(value) in (str, int) else ""
+    if not name or not _is_unicode(name):
         raise BenchError(f"{what} must be a whole number or a string that is not blank")
     return name
 

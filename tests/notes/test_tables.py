@@ -41,6 +41,10 @@ def test_windows_1252_is_read_with_one_notice(tmp_path):
     assert notices == [f"{tmp_path / 'n.csv'}: text that is not UTF-8 is read as Windows-1252."]
 
 
+def test_a_byte_that_windows_1252_leaves_out_keeps_its_place(tmp_path):
+    assert read(tmp_path / "n.csv", b"text\na\x81b \xe9")[0].text == "a\x81b é"
+
+
 def test_another_script_is_recognised(tmp_path):
     text = "Пациент жалуется на снижение зрения правого глаза в течение последних трёх недель"
     assert read(tmp_path / "n.csv", f"text\n{text}\n".encode("cp1251"))[0].text == text
