@@ -5,7 +5,22 @@ import traceback
 
 import typer
 
-from bench.cli import check, compare, fetch, gate, listing, report, run, synth
+from bench.cli import (
+    annotate,
+    cache,
+    check,
+    compare,
+    convert,
+    extract,
+    fetch,
+    fit,
+    gate,
+    listing,
+    phenotype,
+    report,
+    run,
+    synth,
+)
 from bench.cli.console import err
 from bench.errors import BenchError, describe
 
@@ -22,10 +37,16 @@ app.command()(run.run)
 app.command("list")(listing.listing)
 app.command()(check.check)
 app.command()(fetch.fetch)
+app.add_typer(cache.app, name="cache")
 app.command()(report.report)
 app.command()(compare.compare)
 app.command()(gate.gate)
 app.command()(synth.synth)
+app.command()(convert.convert)
+app.command()(extract.extract)
+app.add_typer(annotate.app, name="annotate")
+app.command()(fit.fit)
+app.command()(phenotype.phenotype)
 
 
 def main() -> None:

@@ -26,11 +26,13 @@ def describe_plan(plan: Plan) -> str:
         table.append((item.row.record.name, str(len(item.jobs.keys() - seen)), cost))
         seen.update(item.jobs)
     table += [(row.name, "0", row.status) for row in plan.blank.rows if row.status == "unsupported"]
+    hardware = f"the cluster's {runtime.kind}" if resources.cluster else runtime.hardware
+    caveat = ", if each worker were this machine's CPU" if resources.cluster else ""
     lines = [
         f"Suite {suite.name}{' (synthetic notes)' if suite.synthetic else ''}: "
         f"{_count(len(suite.tasks), 'task')}, {examples:,} examples, {suite.patients:,} patients. "
         f"Protocol {plan.blank.protocol.name}.",
-        f"On {runtime.hardware} in {runtime.precision}: {_count(resources.workers, 'worker')} "
+        f"On {hardware} in {runtime.precision}: {_count(resources.workers, 'worker')} "
         f"of {_count(runtime.threads, 'thread')}.",
         "",
         tabulate(
@@ -40,7 +42,7 @@ def describe_plan(plan: Plan) -> str:
             disable_numparse=True,
         ),
         "",
-        f"Estimated time: {format_duration(plan.seconds)}."
+        f"Estimated time: {format_duration(plan.seconds)}{caveat}."
         if seen
         else "Nothing is left to train.",
     ]

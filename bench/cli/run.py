@@ -20,6 +20,7 @@ def run(
     corpus: Annotated[
         Path | None, Option(metavar="PATH", help="Unlabelled notes to pretrain on.")
     ] = None,
+    columns: options.Columns = "",
     protocol: Annotated[
         str, Option(metavar="NAME|FILE", help="smoke, quick, paper, or a file that extends one.")
     ] = "quick",
@@ -51,6 +52,12 @@ def run(
     scheduler: Annotated[
         str | None, Option(metavar="ADDRESS", help="Send the jobs to this Dask scheduler.")
     ] = None,
+    pretraining_processes: Annotated[
+        int, Option(metavar="N", help="Share each pretraining among this many GPUs.")
+    ] = 1,
+    keep_weights: Annotated[
+        Path | None, Option(metavar="DIR", help="Save each fine-tuned model here.")
+    ] = None,
 ) -> None:
     """Take encoders through a protocol, and write a leaderboard."""
     from bench.cli.progress import describe_plan, showing_progress
@@ -66,6 +73,7 @@ def run(
         suite=suite,
         data=data,
         corpus=corpus,
+        columns=options.parse_columns(columns),
         protocol=protocol,
         arms=split_list(arms),
         tasks=split_list(tasks),
@@ -79,6 +87,8 @@ def run(
         threads=threads,
         workers=workers,
         scheduler=scheduler,
+        pretraining_processes=pretraining_processes,
+        keep_weights=keep_weights,
     )
     plan = make_plan(request, notify)
     if dry_run:

@@ -5,6 +5,7 @@ import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -70,6 +71,7 @@ class Checkpoint:
         self._require([k for k in missing if k.startswith(f"{model.base_model_prefix}.")])
         return model, bool(missing)
 
+    @cached_property
     def positions(self) -> int | None:
         """The longest input. RoBERTa and its kin number positions from after the padding id."""
         limit: int | None = getattr(self.config, "max_position_embeddings", None)

@@ -27,6 +27,7 @@ class Encoder:
     width: int
     parameters: int
     cased: bool
+    left_to_right: bool
     notices: tuple[str, ...]
     cannot_pretrain: str | None
     """Why the arms that pretrain are unsupported, if they are."""
@@ -79,6 +80,7 @@ def _examine(name: str, entry: Entry, source: str, adapter: Adapter) -> Encoder:
         width=width,
         parameters=sum(parameter.numel() for parameter in model.parameters()),
         cased=is_cased(adapter),
+        left_to_right=left_to_right,
         notices=tuple(notices),
         cannot_pretrain=cannot_pretrain,
         lacks_masked_lm_head=lacks_head,

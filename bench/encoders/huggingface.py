@@ -34,7 +34,7 @@ class HuggingFaceAdapter(Adapter):
         self.checkpoint, self.tokenizer, self.weights = checkpoint, tokenizer, weights
         self.prefix, self.suffix = tokenizer.prefix, tokenizer.suffix
         self.pad, self.unknown = tokenizer.pad, tokenizer.unknown
-        limits = (checkpoint.positions(), tokenizer.max_tokens)
+        limits = (checkpoint.positions, tokenizer.max_tokens)
         self.max_tokens = min(filter(None, limits), default=None)
 
     def tokenize(self, texts: Sequence[str]) -> list[Tokens]:

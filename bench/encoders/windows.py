@@ -1,8 +1,10 @@
 """Context windows: a note is tokenized once, and each span takes a slice of its ids."""
 
+import hashlib
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Protocol, Self
 
 import numpy as np
@@ -11,7 +13,7 @@ from numpy.typing import NDArray
 from bench.encoders.adapter import Adapter
 from bench.errors import BenchError, raise_problems
 
-_NOTES_AT_ONCE = 256
+NOTES_AT_ONCE = 256
 
 
 class Located(Protocol):
@@ -34,12 +36,45 @@ class Windows:
     lengths: NDArray[np.int64]
     spans: NDArray[np.int64]
     """[windows, 2]: the span's first token, and one past its last."""
+    chunks: NDArray[np.int64]
+    """[examples]: how many windows in a row each has. Only a long document has several."""
 
     def __len__(self) -> int:
-        return len(self.ids)
+        return len(self.chunks)
+
+    @cached_property
+    def _ends(self) -> NDArray[np.int64]:
+        return np.cumsum(self.chunks)
+
+    def of(self, rows: NDArray[np.int64]) -> NDArray[np.int64]:
+        """The windows of some examples, in their order."""
+        chunks = self.chunks[rows]
+        return np.arange(chunks.sum()) + np.repeat(self._ends[rows] - np.cumsum(chunks), chunks)
 
     def take(self, rows: NDArray[np.int64]) -> Self:
-        return type(self)(self.ids[rows], self.lengths[rows], self.spans[rows])
+        at = self.of(rows)
+        return type(self)(self.ids[at], self.lengths[at], self.spans[at], self.chunks[rows])
+
+    def followed_by(self, other: Self, pad: int) -> Self:
+        tokens = max(self.ids.shape[1], other.ids.shape[1])
+        ids = [
+            np.pad(part.ids, ((0, 0), (0, tokens - part.ids.shape[1])), constant_values=pad)
+            for part in (self, other)
+        ]
+        return type(self)(
+            np.concatenate(ids),
+            np.concatenate([self.lengths, other.lengths]),
+            np.concatenate([self.spans, other.spans]),
+            np.concatenate([self.chunks, other.chunks]),
+        )
+
+    def real(self) -> NDArray[np.bool_]:
+        """[windows, tokens]: false at the padding."""
+        return np.arange(self.ids.shape[1]) < self.lengths[:, None]
+
+    def digest(self) -> str:
+        parts = (self.ids[self.real()], self.lengths, self.spans.reshape(-1), self.chunks)
+        return hashlib.sha256(np.concatenate(parts).tobytes()).hexdigest()
 
 
 def centre(first: int, last: int, total: int, room: int) -> tuple[int, int]:
@@ -71,8 +106,8 @@ def cut_windows(adapter: Adapter, spans: Sequence[Located], size: int) -> Window
         rows_of[span.text].append(row)
 
     texts, problems = list(rows_of), []
-    for at in range(0, len(texts), _NOTES_AT_ONCE):
-        batch = texts[at : at + _NOTES_AT_ONCE]
+    for at in range(0, len(texts), NOTES_AT_ONCE):
+        batch = texts[at : at + NOTES_AT_ONCE]
         for text, tokens in zip(batch, adapter.tokenize(batch), strict=True):
             offsets = np.array(tokens.offsets, dtype=np.int64).reshape(-1, 2)
             for row in rows_of[text]:
@@ -89,7 +124,7 @@ def cut_windows(adapter: Adapter, spans: Sequence[Located], size: int) -> Window
                 ids[row, : len(window)], lengths[row] = window, len(window)
                 bounds[row] = lead + first - start, lead + min(last, end) - start
     raise_problems(problems)
-    return Windows(ids, lengths, bounds)
+    return Windows(ids, lengths, bounds, np.ones_like(lengths))
 
 
 def _overlapping(offsets: NDArray[np.int64], span: Located) -> NDArray[np.int64]:

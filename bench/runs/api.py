@@ -1,6 +1,6 @@
 """`bench run` as a function."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from os import PathLike, fspath
 from pathlib import Path
 
@@ -20,6 +20,7 @@ def run(
     suite: StrPath | None = None,
     data: StrPath | None = None,
     corpus: StrPath | None = None,
+    columns: Mapping[str, str] | None = None,
     protocol: StrPath = DEFAULT_PROTOCOL,
     arms: str | Sequence[str] = (),
     tasks: str | Sequence[str] = (),
@@ -33,6 +34,8 @@ def run(
     threads: int | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
+    pretraining_processes: int = 1,
+    keep_weights: StrPath | None = None,
     notify: Notify = ignore,
 ) -> Board:
     """Run the protocol, write the board to `out`, and return it.
@@ -46,6 +49,7 @@ def run(
         suite=None if suite is None else fspath(suite),
         data=None if data is None else Path(data),
         corpus=None if corpus is None else Path(corpus),
+        columns=columns or {},
         protocol=fspath(protocol),
         arms=split_list(arms),
         tasks=split_list(tasks),
@@ -59,5 +63,7 @@ def run(
         threads=threads,
         workers=workers,
         scheduler=scheduler,
+        pretraining_processes=pretraining_processes,
+        keep_weights=None if keep_weights is None else Path(keep_weights),
     )
     return execute(make_plan(request, notify), notify).board

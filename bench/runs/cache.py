@@ -7,6 +7,7 @@ import json
 import os
 import shutil
 import time
+import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -17,6 +18,9 @@ from filelock import FileLock, Timeout
 
 from bench.digests import file_digest
 from bench.errors import BenchError
+
+KEY_DIGITS = 32
+"""A key is a kind of job, a dash, and this many hexadecimal digits."""
 
 _RECORD = "record.json"
 _MANIFEST = "manifest.json"
@@ -106,23 +110,46 @@ class Cache:
             shutil.rmtree(scratch)
 
     def contents(self) -> list[Stored]:
+        if not (self.root / "jobs").is_dir():
+            raise BenchError(f"{self.root}: not a cache. Name one with --cache.")
         found = []
         for name in ("jobs", "drafts"):
-            for folder in (self.root / name).glob("*"):
+            for folder in (self.root / name).glob(f"*-{'[0-9a-f]' * KEY_DIGITS}"):
                 with suppress(FileNotFoundError):  # A run may be at work here.
                     size = sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
                     found.append(Stored(folder.name, size, folder.stat().st_mtime, name == "jobs"))
         return found
 
-    def remove(self, stored: Stored) -> bool:
-        """False, with nothing removed, while a job is writing it."""
+    @contextmanager
+    def in_use(self) -> Iterator[None]:
+        """Keep `prune` away from a run, whose jobs count on the entries before them."""
+        lock = self._lock(f"run-{uuid.uuid4().hex}")
         try:
-            with self._lock(stored.key).acquire(timeout=0):
-                place = "jobs" if stored.finished else "drafts"
-                shutil.rmtree(self.root / place / stored.key, ignore_errors=True)
-        except Timeout:
-            return False
-        return True
+            with lock:
+                yield
+        finally:
+            Path(lock.lock_file).unlink(missing_ok=True)
+
+    def prune(self, before: float, room: float) -> list[Stored]:
+        """Remove what was last used `before`, and then the longest unused until `room` bytes do."""
+        contents = sorted(self.contents(), key=lambda stored: stored.used)
+        for path in (self.root / "locks").glob("run-*"):
+            try:
+                with self._lock(path.name).acquire(timeout=0):
+                    path.unlink(missing_ok=True)
+            except Timeout:
+                raise BenchError(f"A run is using {self.root}. Prune it afterwards.") from None
+        size, removed = sum(stored.size for stored in contents), []
+        for stored in contents:
+            if stored.used < before or size > room:
+                # A cluster's worker may still be writing it, after its run was stopped.
+                with suppress(Timeout), self._lock(stored.key).acquire(timeout=0):
+                    shutil.rmtree(
+                        self.root / ("jobs" if stored.finished else "drafts") / stored.key
+                    )
+                    size -= stored.size
+                    removed.append(stored)
+        return removed
 
     def _lock(self, key: str) -> FileLock:
         return FileLock(self.root / "locks" / key)

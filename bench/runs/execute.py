@@ -11,6 +11,7 @@ from bench.leaderboards.board import Board
 from bench.leaderboards.results import RowRecord, Status
 from bench.leaderboards.store import add_results
 from bench.runs.agenda import Agenda
+from bench.runs.cluster import Dask
 from bench.runs.executors import Executor, InProcess, Processes
 from bench.runs.job import Failure, Job
 from bench.runs.plan import Plan
@@ -41,8 +42,8 @@ def execute(plan: Plan, notify: Notify, on_progress: OnProgress | None = None) -
     records = {record.name: record for record in plan.blank.rows}
     failures: list[Failure] = []
     board = None
-    with closing(_executor(plan)) as executor:
-        here = InProcess(plan.cache, plan.resources.runtime)
+    with plan.cache.in_use(), closing(_executor(plan)) as executor:
+        here = InProcess(plan.cache, plan.resources.here)
         schedule = Schedule(plan.agenda, executor, here, on_start, on_done)
         for ended in schedule.run():
             frames = []
@@ -50,6 +51,8 @@ def execute(plan: Plan, notify: Notify, on_progress: OnProgress | None = None) -
                 if failure is None:
                     record, predictions = item.row.finished(plan.cache)
                     frames.append(predictions)
+                    if plan.keep_weights:
+                        item.row.copy_weights(plan.cache, plan.keep_weights)
                 else:
                     failures.append(failure)
                     record = _unfinished(item, failure)
@@ -69,13 +72,15 @@ def execute(plan: Plan, notify: Notify, on_progress: OnProgress | None = None) -
 
 
 def _executor(plan: Plan) -> Executor:
+    if plan.resources.cluster:
+        return Dask(plan.resources.cluster, plan.cache, plan.resources.runtime)
     if plan.resources.workers == 1:
         return InProcess(plan.cache, plan.resources.runtime)
     return Processes(plan.cache, plan.resources.runtimes())
 
 
 def _unfinished(item: Agenda, failure: Failure) -> RowRecord:
-    status: Status = "incomplete" if failure.kind in ("time", "disk") else "failed"
+    status: Status = "incomplete" if failure.halts else "failed"
     return item.row.unfinished(status, failure.message)
 
 

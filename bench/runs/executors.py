@@ -1,20 +1,15 @@
 """Where jobs run: in this process, or in worker processes on this machine."""
 
-import os
-import pickle
-import subprocess
-import sys
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from functools import partial
 from queue import SimpleQueue
 from typing import Protocol
 
 from bench.runs.cache import Cache
 from bench.runs.job import Failure, Job, perform
+from bench.runs.worker import Worker
 from bench.training.runtime import Runtime
-
-LOST = Failure("lost", "Its worker died. Out of memory, perhaps: try fewer --workers.")
 
 
 class Executor(Protocol):
@@ -44,14 +39,11 @@ class InProcess:
 
 
 class Processes:
-    """Not multiprocessing's pools: those run the user's script again in each worker, lose every
-    job in flight when one worker dies, and outlive a parent that is killed."""
-
     def __init__(self, cache: Cache, runtimes: Sequence[Runtime]) -> None:
-        self.slots = len(runtimes)
-        self._workers = [_Worker(cache, runtime) for runtime in runtimes]
-        self._idle: SimpleQueue[_Worker] = SimpleQueue()
-        for worker in self._workers:
+        self.cache, self.slots = cache, len(runtimes)
+        self._runtimes = {Worker(runtime.threads): runtime for runtime in runtimes}
+        self._idle: SimpleQueue[Worker] = SimpleQueue()
+        for worker in self._runtimes:
             self._idle.put(worker)
         self._threads = ThreadPoolExecutor(self.slots)
 
@@ -61,51 +53,15 @@ class Processes:
         return self._threads.submit(self._ask, worker, job)
 
     def close(self) -> None:
-        for worker in self._workers:
-            if worker.process:
-                worker.process.kill()
+        for worker in self._runtimes:
+            worker.kill()
         self._threads.shutdown()
-        for worker in self._workers:
+        for worker in self._runtimes:
             worker.stop()
 
-    def _ask(self, worker: "_Worker", job: Job) -> Failure | None:
+    def _ask(self, worker: Worker, job: Job) -> Failure | None:
+        call = partial(perform, self.cache, job.key, job.work, self._runtimes[worker])
         try:
-            return worker.ask(job)
+            return worker.ask(call)
         finally:
             self._idle.put(worker)
-
-
-class _Worker:
-    def __init__(self, cache: Cache, runtime: Runtime) -> None:
-        self.cache, self.runtime = cache, runtime
-        self.process: subprocess.Popen[bytes] | None = None
-
-    def start(self) -> None:
-        if self.process is None:
-            threads = dict.fromkeys(
-                ("OMP_NUM_THREADS", "RAYON_NUM_THREADS"), str(self.runtime.threads)
-            )
-            self.process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "bench.runs.worker"],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                env={**os.environ, **threads, "PYTHONPATH": os.pathsep.join(sys.path)},
-                start_new_session=True,  # Ctrl-C is the parent's to handle.
-            )
-
-    def ask(self, job: Job) -> Failure | None:
-        assert self.process and self.process.stdin and self.process.stdout  # noqa: PT018
-        try:
-            pickle.dump((self.cache, job.key, job.work, self.runtime), self.process.stdin)
-            self.process.stdin.flush()
-            answer: Failure | None = pickle.load(self.process.stdout)
-        except (EOFError, OSError, pickle.UnpicklingError):
-            self.stop()
-            return LOST
-        return answer
-
-    def stop(self) -> None:
-        if self.process:
-            with suppress(BrokenPipeError), self.process:
-                self.process.kill()
-            self.process = None

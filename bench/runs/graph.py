@@ -1,24 +1,25 @@
 """The jobs that make a row, and the key of each. Rows share whatever jobs have the same key."""
 
-import hashlib
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import astuple, dataclass, replace
+from functools import cache, cached_property, partial
+from typing import Any
 
 from bench.digests import derive_seed
 from bench.encoders.conformance import Encoder
-from bench.encoders.windows import Windows
-from bench.runs import stage_work, task_work
+from bench.runs import baseline_work, stage_work, task_work
 from bench.runs.arms import Arm
 from bench.runs.estimate import Estimator
 from bench.runs.inputs import Data, Model
 from bench.runs.job import Job, job_key
+from bench.runs.pace import Pace, body_pace
 from bench.runs.protocol import Settings
+from bench.runs.resources import Resources
 from bench.runs.task_work import Trial
+from bench.runs.together import together
 from bench.tasks.examples import Task
-from bench.tasks.folds import FOLDS, split
+from bench.tasks.folds import split
 from bench.tasks.suite import Suite, task_digest
-from bench.training.runtime import Runtime
 from bench.training.settings import scale_rate
 
 
@@ -35,8 +36,11 @@ class Cell:
 class SuiteJobs:
     """The jobs that do not depend on an encoder."""
 
-    def __init__(self, suite: Suite, settings: Settings, seeds: Sequence[int]) -> None:
-        self.suite, self.settings, self.seeds = suite, settings, seeds
+    def __init__(
+        self, suite: Suite, settings: Settings, seeds: Sequence[int], processes: int = 1
+    ) -> None:
+        """`processes` share each pretraining."""
+        self.suite, self.settings, self.seeds, self.processes = suite, settings, seeds, processes
         self.data = Data(suite.mentions, suite.concepts, {task.name: task for task in suite.tasks})
         self.digests = {task.name: task_digest(task, suite.mentions) for task in suite.tasks}
         self.examples = Job(
@@ -65,41 +69,63 @@ class SuiteJobs:
         """Large tasks first, so that workers finish a row at about the same time."""
         for task in sorted(self.suite.tasks, key=lambda task: -len(task.labels)):
             for seed in seeds:
-                for fold in range(FOLDS):
+                for fold in range(self.suite.folds):
                     own = derive_seed(seed, task.name, fold)
                     yield task, seed, Trial(self.examples.key, task.name, fold, own)
 
-    def baseline(self, name: str) -> list[Cell]:
-        """Nothing in these baselines is random, so they run once, whatever the seeds."""
-        window = self.settings.window
-        return [
-            Cell(
-                task,
-                seed,
-                trial.fold,
-                Job(
-                    job_key("predictions", name, window, self.digests[task.name], trial.fold),
-                    f"{task.name}, fold {trial.fold}",
-                    partial(task_work.train_baseline, name, window, trial),
-                    (self.examples,),
-                ),
+    def baseline(self, name: str, resources: Resources) -> list[Cell]:
+        """Only the LSTM is random. The others run once, whatever the seeds."""
+        window, documents = self.settings.window, self.settings.documents
+        words = documents.length * documents.chunks
+        recipes: dict[str, tuple[Callable[..., dict[str, Any]], list[object]]] = {
+            "majority": (baseline_work.majority, []),
+            "bag-of-words": (partial(baseline_work.bag_of_words, window), [window]),
+            "lstm": (
+                partial(baseline_work.lstm, documents.lstm, words),
+                [documents.lstm, words, resources.runtime.kind, resources.runtime.precision],
+            ),
+        }
+        train, identity = recipes[name]
+
+        @cache
+        def pace(task: str) -> Pace:
+            own, here = self.data.tasks[task], resources.here
+            body, _ = baseline_work.lstm_body(self.data, own, 0, documents.lstm, words, here.device)
+            return body_pace(body, here)
+
+        def seconds(task: Task, fold: int) -> float:
+            if name != "lstm":
+                return 0.0
+            return pace(task.name).training(documents.lstm, split(task.folds, fold))
+
+        cells = []
+        for task, seed, trial in self.trials(self.seeds if name == "lstm" else self.seeds[:1]):
+            draw = trial.seed if name == "lstm" else None
+            job = Job(
+                job_key("predictions", name, *identity, self.digests[task.name], trial.fold, draw),
+                f"{task.name}, fold {trial.fold}",
+                partial(train, trial),
+                (self.examples,),
+                partial(seconds, task, trial.fold),
             )
-            for task, seed, trial in self.trials(self.seeds[:1])
-        ]
+            cells.append(Cell(task, seed, trial.fold, job))
+        return cells
 
 
 class EncoderJobs:
     """The jobs of one encoder's rows."""
 
-    def __init__(
-        self, shared: SuiteJobs, encoder: Encoder, windows: Windows, runtime: Runtime
-    ) -> None:
+    def __init__(self, shared: SuiteJobs, encoder: Encoder, resources: Resources) -> None:
         self.shared, self.encoder, self.settings = shared, encoder, shared.settings
-        self.arithmetic = (runtime.kind, runtime.precision)
-        self.estimator = Estimator(encoder, windows, self.settings.pretraining, runtime)
+        self.arithmetic = (resources.runtime.kind, resources.runtime.precision)
+        self.cutting = None
+        if any(task.kind != "span" for task in shared.suite.tasks):
+            self.cutting = self.settings.documents.cutting(encoder.left_to_right)
+        self.windows, _ = shared.data.windows(encoder.adapter, self.settings.window, self.cutting)
+        self.estimator = Estimator(encoder, self.windows, self.settings.pretraining, resources.here)
         # An adapter may tokenize by a file that its fingerprint cannot see; its windows show it.
         self.tokens = {
-            task.name: hashlib.sha256(windows.ids[shared.data.rows(task)].tobytes()).hexdigest()
+            task.name: self.windows.take(shared.data.rows(task)).digest()
             for task in shared.suite.tasks
         }
 
@@ -125,31 +151,35 @@ class EncoderJobs:
         settings = stated.model_copy(update={"rate": rate, "rate_width": None})
         sizes, suite_seed = self.settings.corpus.sizes(arm.stage), self.shared.suite.definition.seed
         recipe = (sizes, arm.starts_random, settings, suite_seed, seed)
+        pretrain = partial(stage_work.pretrain_encoder, model, sequences.key, *recipe)
+        processes = self.shared.processes  # Each draws its own dropout, so their number counts.
         return Job(
-            job_key("weights", sequences.key, *recipe, self.arithmetic),
+            job_key("weights", sequences.key, *recipe, self.arithmetic, processes),
             "pretraining",
-            partial(stage_work.pretrain_encoder, model, sequences.key, *recipe),
+            pretrain if processes == 1 else partial(together, pretrain, processes),
             (sequences, *vocabulary),
-            self.estimator.pretraining,
+            lambda: self.estimator.pretraining() / processes,
         )
 
-    def cells(self, arm: Arm) -> list[Cell]:
-        shared, width, frozen = self.shared, self.encoder.width, arm.mode == "frozen"
+    def windows_job(self, arm: Arm) -> Job:
+        examples, window = self.shared.examples, self.settings.window
         model, vocabulary = self._tokenizer(arm)
-        tokenizer = (model.fingerprint, model.vocabulary, self.settings.window)
-        windows = Job(
-            job_key("windows", tokenizer, shared.examples.key, self.tokens),
+        return Job(
+            job_key("windows", self._reading(model), examples.key, self.tokens),
             "cutting windows",
-            partial(task_work.make_windows, model, shared.examples.key, self.settings.window),
-            (shared.examples, *vocabulary),
+            partial(task_work.make_windows, model, examples.key, window, self.cutting),
+            (examples, *vocabulary),
         )
+
+    def cells(self, arm: Arm, *, keep_weights: bool = False) -> list[Cell]:
+        shared, width, frozen = self.shared, self.encoder.width, arm.mode == "frozen"
+        (model, vocabulary), windows = self._tokenizer(arm), self.windows_job(arm)
         needs = (shared.examples, windows, *vocabulary)
         if weights := self.weights(arm):
             model, needs = replace(model, weights=weights.key), (weights, *needs)
 
-        source: list[object]
+        source = [self._reading(model), model.weights, self.arithmetic, keep_weights]
         if frozen:
-            settings = self.settings.frozen
             vectors = Job(
                 job_key("vectors", windows.key, model.weights, self.arithmetic),
                 "encoding",
@@ -158,13 +188,10 @@ class EncoderJobs:
                 self.estimator.encoding,
             )
             needs, source = (shared.examples, vectors), [vectors.key]
-            train = partial(task_work.train_head, vectors.key, settings, width)
-        else:
-            settings, source = self.settings.unfrozen, [*tokenizer, model.weights, self.arithmetic]
-            train = partial(task_work.fine_tune, model, windows.key, settings, width)
 
         cells = []
         for task, seed, trial in shared.trials(shared.seeds):
+            settings = self.settings.training(task, arm.mode)
             examples = (shared.digests[task.name], self.tokens[task.name], shared.suite.concepts)
             parts = split(task.folds, trial.fold)
             job = Job(
@@ -172,12 +199,21 @@ class EncoderJobs:
                     "predictions", arm.mode, source, settings, examples, trial.fold, trial.seed
                 ),
                 f"{task.name}, fold {trial.fold}",
-                partial(train, trial),
+                partial(task_work.train_head, vectors.key, settings, width, trial)
+                if frozen
+                else partial(
+                    task_work.fine_tune, model, windows.key, settings, width, keep_weights, trial
+                ),
                 needs,
                 partial(self.estimator.task_training, settings, parts, frozen=frozen),
             )
             cells.append(Cell(task, seed, trial.fold, job))
         return cells
+
+    def _reading(self, model: Model) -> list[object]:
+        """All that decides which tokens the model reads."""
+        cutting = self.cutting and astuple(self.cutting)
+        return [model.fingerprint, model.vocabulary, self.settings.window, cutting]
 
     def _tokenizer(self, arm: Arm) -> tuple[Model, tuple[Job, ...]]:
         """The encoder with the arm's vocabulary, and the job that learns it, if one does."""

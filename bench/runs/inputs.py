@@ -10,12 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bench.encoders.adapter import Adapter
+from bench.encoders.documents import Cutting, cut_documents
 from bench.encoders.huggingface import HuggingFaceAdapter
 from bench.encoders.opening import fingerprint, open_adapter
 from bench.encoders.registry import Entry
+from bench.encoders.windows import Windows, cut_windows
 from bench.errors import BenchError
 from bench.runs.cache import Cache
-from bench.tasks.examples import Mention, Task
+from bench.tasks.examples import DOCUMENT, Mention, Task
 
 VOCABULARY = "vocabulary.json"
 WEIGHTS = "encoder.safetensors"
@@ -40,7 +42,18 @@ class Data:
         """Where a task's examples are among `used`."""
         return np.searchsorted(self.used, task.examples)
 
+    def windows(self, adapter: Adapter, size: int, cutting: Cutting | None) -> tuple[Windows, int]:
+        """Those of `used`, where documents come after spans, and how many documents were cut."""
+        used = [self.mentions[index] for index in self.used]
+        spans = cut_windows(adapter, [m for m in used if m.concept != DOCUMENT], size)
+        if cutting is None:
+            return spans, 0
+        documents, cut = cut_documents(adapter, used[len(spans) :], cutting)
+        return spans.followed_by(documents, adapter.pad), cut
+
     def one_hot(self, task: Task) -> NDArray[np.float32]:
+        if task.kind != "span":
+            return np.zeros((len(task.examples), 0), dtype=np.float32)
         concepts = np.array([self.mentions[example].concept for example in task.examples])
         return np.array(concepts[:, None] == np.array(self.concepts, dtype=str), dtype=np.float32)
 
@@ -51,7 +64,7 @@ def write_data(data: Data, folder: Path) -> None:
         (texts.setdefault(m.text, len(texts)), m.start, m.end, m.concept) for m in data.mentions
     ]
     tasks = [
-        {"name": t.name, "classes": t.classes, **{c: getattr(t, c).tolist() for c in _COLUMNS}}
+        [t.name, t.classes, t.kind, [getattr(t, column).tolist() for column in _COLUMNS]]
         for t in data.tasks.values()
     ]
     stored = {"texts": list(texts), "mentions": mentions, "concepts": data.concepts, "tasks": tasks}
@@ -62,8 +75,10 @@ def write_data(data: Data, folder: Path) -> None:
 def read_data(folder: Path) -> Data:
     stored = json.loads((folder / _EXAMPLES).read_bytes())
     tasks = [
-        Task(t["name"], tuple(t["classes"]), *(np.array(t[c], dtype=np.int64) for c in _COLUMNS))
-        for t in stored["tasks"]
+        Task(
+            name, tuple(classes), kind=kind, **dict(zip(_COLUMNS, map(np.array, own), strict=True))
+        )
+        for name, classes, kind, own in stored["tasks"]
     ]
     return Data(
         [Mention(stored["texts"][text], *rest) for text, *rest in stored["mentions"]],

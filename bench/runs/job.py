@@ -13,7 +13,7 @@ from pydantic import BaseModel
 
 from bench.digests import digest
 from bench.errors import describe
-from bench.runs.cache import Cache, Draft
+from bench.runs.cache import KEY_DIGITS, Cache, Draft
 from bench.training.runtime import Runtime, TimeLimitError
 
 ALGORITHM = 1
@@ -59,8 +59,23 @@ class Job:
 
 @dataclass(frozen=True)
 class Failure:
-    kind: Literal["error", "time", "disk", "lost"]
+    kind: Literal["error", "lost", "time", "disk", "cluster"]
     message: str
+
+    @property
+    def halts(self) -> bool:
+        """Whether it is no fault of the job, and would befall every other."""
+        return self.kind in ("time", "disk", "cluster")
+
+
+LOST = Failure("lost", "Its worker died. Out of memory, perhaps: try fewer --workers.")
+
+
+class JobError(Exception):
+    """Carries a failure from the process in which it happened."""
+
+    def __init__(self, failure: Failure) -> None:
+        self.failure = failure
 
 
 def job_key(kind: str, *identity: object) -> str:
@@ -68,7 +83,7 @@ def job_key(kind: str, *identity: object) -> str:
         part.model_dump(mode="json", exclude_defaults=True) if isinstance(part, BaseModel) else part
         for part in identity
     ]
-    return f"{kind}-{digest(ALGORITHM, kind, parts)[:32]}"
+    return f"{kind}-{digest(ALGORITHM, kind, parts)[:KEY_DIGITS]}"
 
 
 @cache
@@ -94,17 +109,23 @@ def perform(cache: Cache, key: str, work: Work, runtime: Runtime) -> Failure | N
 
     try:
         cache.fill(key, make, waiting=runtime.check_time)
-    except TimeLimitError:
-        return Failure("time", "The time limit passed. The same command goes on from here.")
     except Exception as error:
-        if _disk_is_full(error):
-            return Failure(
-                "disk",
-                "The disk that holds the cache is full. Finished work is kept: free some space "
-                "(`bench cache` shows ours) and run the same command again.",
-            )
-        return Failure("error", describe(error))
+        return failure_of(error)
     return None
+
+
+def failure_of(error: Exception) -> Failure:
+    if isinstance(error, JobError):
+        return error.failure
+    if isinstance(error, TimeLimitError):
+        return Failure("time", "The time limit passed. The same command goes on from here.")
+    if _disk_is_full(error):
+        return Failure(
+            "disk",
+            "The disk that holds the cache is full. Finished work is kept: free some space "
+            "(`bench cache show` has ours) and run the same command again.",
+        )
+    return Failure("error", describe(error))
 
 
 def _disk_is_full(error: Exception) -> bool:

@@ -1,40 +1,32 @@
 """From a request to a plan. Whatever can be found wrong without training is found here."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import get_args
 
 import pandas as pd
 
-from bench.encoders.conformance import Encoder, examine
-from bench.encoders.huggingface import HuggingFaceAdapter
-from bench.encoders.registry import Entry, registered_encoders, resolve_encoder
-from bench.encoders.windows import cut_windows
+from bench.encoders.conformance import examine
+from bench.encoders.registry import Entry, resolve_encoder
 from bench.errors import BenchError, Notify, suggestion
 from bench.leaderboards.results import (
-    BASELINE_ARM,
     PREDICTION_COLUMNS,
-    Provenance,
     Results,
-    RowRecord,
-    SuiteRecord,
-    TaskRecord,
 )
 from bench.leaderboards.store import check_addable
 from bench.runs.agenda import Agenda, cheapest_first
 from bench.runs.arms import Arm, choose_arms
 from bench.runs.cache import Cache
-from bench.runs.graph import EncoderJobs, SuiteJobs
-from bench.runs.preflight import check_corpus, window_notices
-from bench.runs.protocol import load_protocol
+from bench.runs.cluster import survey
+from bench.runs.graph import SuiteJobs
+from bench.runs.lineup import baseline_row, encoder_rows, suite_record
+from bench.runs.protocol import Settings, load_protocol
 from bench.runs.request import Request
-from bench.runs.resources import Resources, choose_resources
-from bench.runs.rows import Row
+from bench.runs.resources import Resources, check_team, choose_resources
 from bench.tasks.definition import Baseline
-from bench.tasks.folds import FOLDS
-from bench.tasks.suite import Suite, load_suite, narrow
+from bench.tasks.suite import Suite, load_suite, narrow, split_once
 from bench.training.runtime import choose_device
 
 
@@ -47,6 +39,7 @@ class Plan:
     out: Path
     cache: Cache
     resources: Resources
+    keep_weights: Path | None
 
     @property
     def seconds(self) -> float:
@@ -57,40 +50,71 @@ def make_plan(request: Request, notify: Notify) -> Plan:
     deadline = request.time_limit and time.time() + request.time_limit
     protocol, arms = load_protocol(request.protocol), choose_arms(request.arms)
     settings, entries = protocol.settings, _entries(request.encoders)
-    choose_device(request.device)
+    if not request.scheduler:
+        choose_device(request.device)
     cache = Cache(request.cache.absolute())
     cache.create()
-    suite = load_suite(
-        request.suite,
-        request.data,
-        request.corpus,
-        downloads=cache.downloads,
-        synthetic_corpus_patients=settings.corpus.synthetic_patients,
-        notify=notify,
-    )
-    suite = narrow(suite, request.tasks, settings.tasks, settings.patients)
+    suite = open_suite(request, settings, cache, notify)
     arms = _possible(arms, suite, notify)
     baselines = _baselines(request, suite)
     encoders = [examine(name, entry) for name, entry in entries.items()]
-    resources = choose_resources(request, max(encoder.parameters for encoder in encoders))
+    cluster = None
+    if request.scheduler:
+        folders = [encoder.entry.folder for encoder in encoders if encoder.entry.folder]
+        cluster = survey(request.scheduler, cache, folders, request.device, notify)
+    resources = choose_resources(request, max(e.parameters for e in encoders), cluster)
+    check_team(request.pretraining_processes, settings.pretraining.batch, resources)
 
-    shared = SuiteJobs(suite, settings, range(request.seed, request.seed + request.seeds))
-    rows = [_baseline_row(name, shared, request, encoders[0]) for name in baselines]
+    seeds = range(request.seed, request.seed + request.seeds)
+    shared = SuiteJobs(suite, settings, seeds, request.pretraining_processes)
+    rows = [baseline_row(name, shared, request, resources, encoders[0]) for name in baselines]
     for encoder in encoders:
-        rows += _encoder_rows(encoder, arms, shared, request, resources, notify)
+        rows += encoder_rows(encoder, arms, shared, request, resources, notify)
 
     pretrains = any(arm.pretrains for arm in arms) and any(not e.cannot_pretrain for e in encoders)
     blank = Results(
-        _suite_record(suite, pretrains),
+        suite_record(suite, pretrains),
         protocol.record,
         tuple(row.record for row in rows),
         pd.DataFrame(columns=list(PREDICTION_COLUMNS)),
     )
     out = request.out or Path("leaderboards", f"{suite.name}-{protocol.name}")
     check_addable(out, blank)
+    if request.keep_weights:
+        _make_private_folder(request.keep_weights)
     agenda = cheapest_first([row for row in rows if row.cells], cache)
     resources = replace(resources, runtime=replace(resources.runtime, deadline=deadline))
-    return Plan(suite, blank, agenda, out, cache, resources.fitted(request, agenda))
+    resources = resources.fitted(request, sum(item.seconds for item in agenda))
+    return Plan(suite, blank, agenda, out, cache, resources, request.keep_weights)
+
+
+def open_suite(request: Request, settings: Settings, cache: Cache, notify: Notify) -> Suite:
+    """The requested tasks, on the protocol's patients and in its split."""
+    suite = load_suite(
+        request.suite,
+        request.data,
+        request.corpus,
+        columns=request.columns,
+        downloads=cache.downloads,
+        synthetic_corpus_patients=settings.corpus.synthetic_patients,
+        notify=notify,
+    )
+    suite = narrow(suite, request.tasks, settings.tasks, settings.patients)
+    documents, spans = settings.documents, [task.kind == "span" for task in suite.tasks]
+    if documents.split == "folds" or all(spans):
+        return suite
+    if any(spans):
+        notify("A board has one split, so tasks on documents take the span tasks' five folds.")
+        return suite
+    return split_once(suite, documents.selection, documents.test)
+
+
+def _make_private_folder(folder: Path) -> None:
+    """Weights can memorise notes."""
+    try:
+        folder.mkdir(0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise BenchError(f"{folder}: cannot hold weights: {error.strerror}") from None
 
 
 def _entries(texts: Sequence[str]) -> dict[str, Entry]:
@@ -118,87 +142,3 @@ def _baselines(request: Request, suite: Suite) -> list[str]:
         if name not in get_args(Baseline):
             raise BenchError(f"'{name}' is not a baseline. {suggestion(name, get_args(Baseline))}")
     return list(dict.fromkeys(names))
-
-
-def _baseline_row(name: str, shared: SuiteJobs, request: Request, beside: Encoder) -> Row:
-    command = request.command(_spelling(beside), "--arms", "zero-frozen", "--baselines", name)
-    record = RowRecord(
-        encoder=name,
-        arm=BASELINE_ARM,
-        domain="none",
-        status="incomplete",
-        provenance=Provenance(command=command),
-    )
-    return Row(record, tuple(shared.baseline(name)))
-
-
-def _encoder_rows(
-    encoder: Encoder,
-    arms: list[Arm],
-    shared: SuiteJobs,
-    request: Request,
-    resources: Resources,
-    notify: Notify,
-) -> Iterator[Row]:
-    suite, settings = shared.suite, shared.settings
-    spans = [suite.mentions[index] for index in shared.data.used]
-    windows = cut_windows(encoder.adapter, spans, settings.window)
-    notices = (*encoder.notices, *window_notices(encoder, windows, settings.window))
-    for notice in notices:
-        notify(f"{encoder.name}: {notice}")
-    pretraining = [arm for arm in arms if arm.pretrains and not encoder.cannot_pretrain]
-    if suite.corpus and pretraining:
-        check_corpus(suite.corpus, encoder, pretraining, settings)
-
-    jobs = EncoderJobs(shared, encoder, windows, resources.runtime)
-    for arm in arms:
-        fresh_head = encoder.lacks_masked_lm_head and arm.pretrains and not arm.starts_random
-        own = ["The checkpoint has no masked-LM head, so pretraining began with a random one."]
-        record = RowRecord(
-            encoder=encoder.name,
-            arm=arm.name,
-            domain=encoder.entry.domain,
-            status="incomplete",
-            notices=(*notices, *(own if fresh_head else [])),
-            provenance=Provenance(
-                source=encoder.source,
-                revision=encoder.entry.revision,
-                fingerprint=encoder.fingerprint,
-                cased=encoder.cased and arm.stage != "learned",
-                parameters=encoder.parameters,
-                command=request.command(_spelling(encoder), "--arms", arm.name),
-            ),
-        )
-        if reason := _unsupported(encoder, arm):
-            yield Row(Row(record).unfinished("unsupported", reason))
-        else:
-            yield Row(record, tuple(jobs.cells(arm)), jobs.weights(arm))
-
-
-def _unsupported(encoder: Encoder, arm: Arm) -> str | None:
-    if arm.stage == "random" and not isinstance(encoder.adapter, HuggingFaceAdapter):
-        return "Only Hugging Face checkpoints can be given random weights."
-    return encoder.cannot_pretrain if arm.pretrains else None
-
-
-def _spelling(encoder: Encoder) -> str:
-    """How a command names the encoder again, at the same commit."""
-    known = registered_encoders().get(encoder.name)
-    revision = encoder.entry.revision
-    if known and known.source == encoder.source and known.revision == revision:
-        return encoder.name
-    return f"{encoder.name}={encoder.source}" + (f"@{revision}" if revision else "")
-
-
-def _suite_record(suite: Suite, pretrains: bool) -> SuiteRecord:
-    return SuiteRecord(
-        name=suite.name,
-        digest=suite.digest,
-        corpus_digest=suite.corpus.digest if suite.corpus and pretrains else None,
-        synthetic=suite.synthetic,
-        credit=suite.definition.credit,
-        patients=suite.patients,
-        folds=FOLDS,
-        tasks=tuple(TaskRecord(name=task.name, classes=task.classes) for task in suite.tasks),
-        metrics=suite.definition.metrics,
-    )

@@ -16,9 +16,9 @@ _UNKNOWN_SHARE = 0.05
 
 
 def window_notices(encoder: Encoder, windows: Windows, size: int) -> list[str]:
+    """`size` is the longest input that the protocol asks for."""
     adapter, notices = encoder.adapter, []
-    real = np.arange(windows.ids.shape[1]) < windows.lengths[:, None]
-    special = np.isin(windows.ids, [*adapter.prefix, *adapter.suffix]) | ~real
+    special = np.isin(windows.ids, [*adapter.prefix, *adapter.suffix]) | ~windows.real()
     if (share := np.mean(windows.ids[~special] == adapter.unknown)) > _UNKNOWN_SHARE:
         notices.append(f"{share:.0%} of the tokens of these notes are unknown to its tokenizer.")
     if adapter.max_tokens and adapter.max_tokens < size:

@@ -1,8 +1,8 @@
 """What the user asked for, before any of it is looked up."""
 
 import shlex
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from bench.errors import BenchError
@@ -15,6 +15,8 @@ class Request:
     suite: str | None = None
     data: Path | None = None
     corpus: Path | None = None
+    columns: Mapping[str, str] = field(default_factory=dict)
+    """The user's name for a column of `data` and `corpus`, by ours."""
     protocol: str = DEFAULT_PROTOCOL
     arms: tuple[str, ...] = ()
     tasks: tuple[str, ...] = ()
@@ -30,13 +32,15 @@ class Request:
     threads: int | None = None
     workers: int | None = None
     scheduler: str | None = None
+    pretraining_processes: int = 1
+    keep_weights: Path | None = None
 
     def __post_init__(self) -> None:
         if not self.encoders:
             raise BenchError("Name at least one encoder, as in --encoder bert-tiny.")
         if self.seed < 0:
             raise BenchError("--seed must not be negative.")
-        for name in ("seeds", "time_limit", "threads", "workers"):
+        for name in ("seeds", "time_limit", "threads", "workers", "pretraining_processes"):
             if (value := getattr(self, name)) is not None and not value > 0:
                 raise BenchError(f"--{name.replace('_', '-')} must be above 0.")
         if self.workers and self.scheduler:
@@ -48,10 +52,13 @@ class Request:
             "--suite": self.suite and Path(self.suite).name,
             "--data": self.data and "DATA",
             "--corpus": self.corpus and "CORPUS",
+            "--columns": self.columns and "COLUMNS",
             "--protocol": Path(self.protocol).name,
             "--tasks": ",".join(self.tasks),
             "--seed": self.seed,
             "--seeds": self.seeds > 1 and self.seeds,
+            "--pretraining-processes": self.pretraining_processes > 1
+            and self.pretraining_processes,
         }
         given = [str(word) for option in options.items() if option[1] for word in option]
         return shlex.join(["bench", "run", "--encoder", encoder, *given, *selection])

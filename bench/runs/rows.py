@@ -1,16 +1,28 @@
 """A planned row, and the record and predictions that its finished jobs give."""
 
+import shutil
 from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import quote
 
 import numpy as np
 import pandas as pd
 
-from bench.leaderboards.results import PREDICTION_COLUMNS, Choice, Pretraining, RowRecord, Status
+from bench.files import atomic
+from bench.leaderboards.results import (
+    LABEL_CLASSES,
+    PREDICTION_COLUMNS,
+    Choice,
+    Pretraining,
+    RowRecord,
+    Status,
+)
 from bench.runs.cache import Cache
 from bench.runs.graph import Cell
 from bench.runs.job import Job
-from bench.runs.task_work import PROBABILITIES
+from bench.runs.task_work import FINE_TUNED, PROBABILITIES
 from bench.tasks.folds import split
+from bench.training.outcome import THRESHOLD
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,11 +31,13 @@ class Row:
     """What is known before any job has run."""
     cells: tuple[Cell, ...] = ()
     weights: Job | None = None
+    documents: Job | None = None
+    """The job that cuts documents, and counts how many it cut."""
 
     @property
     def goals(self) -> list[Job]:
         """The jobs whose results the board reads."""
-        return [*filter(None, [self.weights]), *(cell.job for cell in self.cells)]
+        return [*filter(None, [self.weights, self.documents]), *(cell.job for cell in self.cells)]
 
     def unfinished(self, status: Status, reason: str) -> RowRecord:
         notices = (*self.record.notices, reason)
@@ -63,7 +77,9 @@ class Row:
             "seconds": round(sum(record.get("seconds", 0) for record in records.values()), 1),
         }
         stage = records[self.weights.key] if self.weights else {}
+        cut = [record["documents_cut"] for record in records.values() if "documents_cut" in record]
         update = {
+            "documents_cut": max(cut, default=None),
             "status": "complete",
             "notices": notices,
             "pretraining": Pretraining.model_validate(stage.get("pretraining", {})),
@@ -72,10 +88,28 @@ class Row:
         frames = [self._predictions(cell, cache) for cell in self.cells]
         return self.record.model_copy(update=update), pd.concat(frames, ignore_index=True)
 
+    def copy_weights(self, cache: Cache, folder: Path) -> None:
+        """Copy out the fine-tuned models that the row's jobs kept."""
+        for cell in self.cells:
+            if (kept := cache.path(cell.job.key) / FINE_TUNED).is_file():
+                parts = (self.record.encoder, self.record.arm, cell.task.name)
+                name = quote(f"{'.'.join(parts)}.seed-{cell.seed}.fold-{cell.fold}", safe="")
+                with atomic(folder / f"{name}.safetensors") as partial:
+                    shutil.copyfile(kept, partial)
+
     def _predictions(self, cell: Cell, cache: Cache) -> pd.DataFrame:
         task, test = cell.task, split(cell.task.folds, cell.fold).test
         probabilities = np.load(cache.path(cell.job.key) / PROBABILITIES)
-        classes = np.array(task.classes, dtype=object)
+        classes, gold, label = np.array(task.classes, dtype=object), task.labels[test], None
+        predicted = probabilities.argmax(1)
+        if task.kind == "multi-label":  # A line for each example and label.
+            label, test = np.tile(classes, len(test)), np.repeat(test, len(classes))
+            classes, gold = np.array(LABEL_CLASSES, dtype=object), gold.reshape(-1)
+            true = probabilities.reshape(-1)
+            predicted, probabilities = (
+                (true > THRESHOLD).astype(int),
+                np.column_stack([1 - true, true]),
+            )
         columns = {
             "encoder": self.record.encoder,
             "arm": self.record.arm,
@@ -84,9 +118,9 @@ class Row:
             "fold": cell.fold,
             "patient": task.patients[test],
             "example": task.examples[test],
-            "label": None,
-            "gold": classes[task.labels[test]],
-            "predicted": classes[probabilities.argmax(1)],
+            "label": label,
+            "gold": classes[gold],
+            "predicted": classes[predicted],
             "probabilities": list(probabilities),
         }
         return pd.DataFrame(columns)[list(PREDICTION_COLUMNS)]

@@ -66,7 +66,7 @@ class Schedule:
         if failure is None:
             self.todo.remove(job.key)
             self.on_done(job)
-        elif failure.kind in ("time", "disk"):
+        elif failure.halts:
             self.halted = failure
         elif failure.kind == "error" or self.tries[job.key] >= _TRIES:
             self.failures[job.key] = Failure(failure.kind, f"{job.title}: {failure.message}")

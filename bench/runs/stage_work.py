@@ -66,7 +66,8 @@ def pretrain_encoder(
     masked_lm, _ = adapter.checkpoint.masked_lm(random=random)
     checkpoint = space.scratch / "checkpoint.safetensors"
     progress = pretrain(masked_lm, material, settings, seed, space.runtime, checkpoint)
-    save_encoder(masked_lm.base_model, space.out / WEIGHTS)
+    if space.runtime.team.leads:
+        save_encoder(masked_lm.base_model, space.out / WEIGHTS)
     record = Pretraining(
         sequences=len(material.train),
         stopped_at=progress.step,

@@ -2,16 +2,21 @@
 
 import hashlib
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from bench.digests import digest
 from bench.errors import BenchError, Notify
-from bench.notes.jsonl import read_notes
+from bench.notes.doubts import patient_core
 from bench.notes.note import Note
+from bench.notes.reading import read_notes
 from bench.synthetic.generators import Generator
 from bench.tasks.examples import patient_of
+
+_READ = ("id", "text", "patient", "date", "date-order")
+_UNREAD = ("labels", "spans", "start", "concept", "mention")
 
 
 @dataclass(frozen=True)
@@ -38,29 +43,34 @@ def generated_corpus(generator: Generator, patients: int, seed: int) -> Corpus:
     )
 
 
-def file_corpus(path: Path, annotated: Sequence[Note], notify: Notify) -> Corpus:
+def file_corpus(
+    path: Path, annotated: Sequence[Note], notify: Notify, columns: Mapping[str, str] | None = None
+) -> Corpus:
     """The notes of `path`, less the patients and the texts of `annotated`."""
+    # `columns` also describes the labelled notes, whose further columns a corpus lacks.
+    own = {ours: theirs for ours, theirs in (columns or {}).items() if ours in _READ}
+    notes = partial(read_notes, path, columns=own | dict.fromkeys(_UNREAD, ""))
     texts = {_plain(note.text) for note in annotated}
-    patients = {note.patient for note in annotated if note.patient is not None}
+    patients = {patient_core(note.patient) for note in annotated if note.patient is not None}
     if anonymous := {_plain(note.text) for note in annotated if note.patient is None}:
         notify(
             "warning: some labelled notes have no patient id, so the corpus may hold other notes "
             "of their patients. Corpus patients who have one of those very texts are left out."
         )
         patients.update(
-            note.patient
-            for note in read_notes(path)
+            patient_core(note.patient)
+            for note in notes()
             if note.patient is not None and _plain(note.text) in anonymous
         )
 
     def admitted(note: Note) -> bool:
-        return bool(note.text.strip()) and not (
-            note.patient in patients or _plain(note.text) in texts
-        )
+        # Two exports may spell one patient 007 and 7, and leaving out too many is the safe error.
+        labelled = note.patient is not None and patient_core(note.patient) in patients
+        return bool(note.text.strip()) and not labelled and _plain(note.text) not in texts
 
     content = hashlib.sha256()
     kept = dropped = unidentified = 0
-    for note in read_notes(path):
+    for note in notes(notify=notify):
         if admitted(note):
             content.update(digest(patient_of(note), note.text).encode())
             kept += 1
@@ -76,7 +86,7 @@ def file_corpus(path: Path, annotated: Sequence[Note], notify: Notify) -> Corpus
             f"warning: {unidentified:,} notes of {path} have no patient id. Annotated texts are "
             "left out, but other notes of the same patients cannot be told and are pretrained on."
         )
-    return Corpus(str(path), content.hexdigest(), lambda: filter(admitted, read_notes(path)))
+    return Corpus(str(path), content.hexdigest(), lambda: filter(admitted, notes()))
 
 
 def _plain(text: str) -> str:

@@ -5,7 +5,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
+from pydantic import (
+    AfterValidator,
+    Field,
+    NonNegativeInt,
+    PositiveInt,
+    ValidationInfo,
+    model_validator,
+)
 
 from bench.definitions import (
     Definition,
@@ -19,7 +26,8 @@ from bench.errors import BenchError, raise_problems
 from bench.notes.note import Note, Span, value_name
 from bench.notes.ontology import FLAGS, Concept
 
-Baseline = Literal["majority", "bag-of-words"]
+Baseline = Literal["majority", "bag-of-words", "lstm"]
+Kind = Literal["span", "single-label", "multi-label"]
 Classes = dict[str, tuple[str, ...]]
 """A class, and the attribute values that count as it."""
 
@@ -29,13 +37,27 @@ _LONGEST_CLASS = 48
 
 
 class TaskDefinition(Definition):
-    attribute: str
+    kind: Kind = "span"
+    labels: tuple[str, ...] = ()
+    """Of a task on whole documents: the note labels that it predicts. Empty for all."""
+    attribute: str = ""
     concepts: tuple[str, ...] = ()
     """Empty for all concepts."""
     classes: Classes = {}
     """Empty when each value is its own class."""
     negated: Classes = {}
     """Takes the place of `classes` for these values of a negated span."""
+
+    @model_validator(mode="after")
+    def _keys_of_its_kind(self) -> Self:
+        if self.kind != "span":
+            if self.attribute or self.concepts or self.classes or self.negated:
+                raise ValueError(f"a {self.kind} task takes 'labels' and no other key")
+        elif self.labels:
+            raise ValueError("'labels' needs a 'kind': single-label or multi-label")
+        elif not self.attribute:
+            raise ValueError("missing key 'attribute'")
+        return self
 
     @model_validator(mode="after")
     def _one_class_for_each_value(self) -> Self:
@@ -66,6 +88,19 @@ class TaskDefinition(Definition):
             raise BenchError(f"'{self.attribute}' must be one of {known}")
         return value
 
+    def document_labels(self, note: Note) -> tuple[str, ...] | None:
+        """The note's classes, or None if it is no example of this task."""
+        own = set(note.labels or ())
+        if self.labels:
+            folded = {label.casefold() for label in own}
+            own = {label for label in self.labels if label.casefold() in folded}
+        found = sorted(own)
+        if self.kind == "multi-label":
+            return tuple(found)
+        if len(found) > 1:
+            raise BenchError(f"has {len(found)} labels of a single-label task")
+        return tuple(found) or None
+
 
 class Synthetic(Definition):
     generator: str
@@ -78,6 +113,12 @@ class Download(Definition):
     sha256: Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
 
 
+def _folder_beside_suite(metric: str, info: ValidationInfo) -> str:
+    """A metric that is no path from the suite's file stays a name on the Hub."""
+    path = info.context and (info.context.parent / metric).absolute()
+    return str(path) if path and path.exists() else metric
+
+
 class SuiteDefinition(Definition):
     description: str = ""
     credit: str = ""
@@ -86,13 +127,13 @@ class SuiteDefinition(Definition):
     """At most this many examples per patient, concept, task and label."""
     data: RelativePath | None = None
     corpus: RelativePath | None = None
-    reader: Literal["notes", "negex"] = "notes"
+    reader: Literal["notes", "negex", "openi"] = "notes"
     downloads: tuple[Download, ...] = ()
     synthetic: Synthetic | None = None
     baselines: tuple[Baseline, ...] = ("majority",)
-    metrics: tuple[str, ...] = ()
+    metrics: tuple[Annotated[str, AfterValidator(_folder_beside_suite)], ...] = ()
     tasks: dict[str, TaskDefinition] = {}
-    """Empty for a task per span attribute."""
+    """Empty for a task per span attribute, and one for the notes' labels."""
     concepts: dict[str, Concept] = {}
 
 
@@ -105,6 +146,7 @@ def read_suite_definition(name: str) -> tuple[Path, SuiteDefinition]:
             [
                 f"{locate(path, ['tasks', task_name, key])}: {cause}"
                 for task_name, task in definition.tasks.items()
+                if task.kind == "span"
                 for key, cause in _against_ontology(task, definition.concepts)
             ]
         )
@@ -129,9 +171,14 @@ def _against_ontology(task: TaskDefinition, concepts: dict[str, Concept]) -> lis
 
 
 def implied_tasks(notes: Sequence[Note]) -> dict[str, TaskDefinition]:
-    """A task per span attribute, named after it."""
+    """A task per span attribute, named after it, and the task `labels` if notes have some."""
     names = {name for note in notes for span in note.spans for name in span.attributes}
-    return {name: TaskDefinition(attribute=name) for name in sorted(names)}
+    tasks = {name: TaskDefinition(attribute=name) for name in sorted(names)}
+    if any(note.labels for note in notes):
+        if "labels" in tasks:
+            raise BenchError("A span attribute is named 'labels'. Name the tasks in a suite file.")
+        tasks["labels"] = TaskDefinition(kind="multi-label")
+    return tasks
 
 
 def undeclared_class_problem(classes: Sequence[str]) -> str | None:
@@ -139,8 +186,8 @@ def undeclared_class_problem(classes: Sequence[str]) -> str | None:
     if len(classes) > _MOST_CLASSES or any(len(name) > _LONGEST_CLASS for name in classes):
         return (
             f"has over {_MOST_CLASSES} classes, or one of over {_LONGEST_CLASS} characters. That "
-            "looks like free text, which must not reach a board; if it is not, list the classes "
-            "in a suite file"
+            "looks like free text, which must not reach a board; if it is not, list them in a "
+            "suite file"
         )
     spellings = defaultdict(list)
     for name in classes:

@@ -11,13 +11,18 @@ from numpy.typing import NDArray
 from bench.digests import derive_seed, digest
 from bench.errors import BenchError, raise_problems
 from bench.notes.note import Note, Span
-from bench.tasks.definition import TaskDefinition
+from bench.tasks.definition import Kind, TaskDefinition
 from bench.tasks.folds import Stratum, deal_patients
+
+DOCUMENT = ""
+"""The concept of a mention that is a whole note."""
+
+_Unit = tuple[Note, Span]
 
 
 @dataclass(frozen=True, slots=True)
 class Mention:
-    """A span in its note. Several tasks may share one."""
+    """A span in its note, or a whole note. Several tasks may share one."""
 
     text: str = field(repr=False)
     """The whole note."""
@@ -36,17 +41,27 @@ class Task:
     examples: NDArray[np.int64]
     """Positions in the suite's mentions."""
     labels: NDArray[np.int64]
+    """Positions in `classes`; of a multi-label task, 0 or 1 in [examples, classes]."""
     patients: NDArray[np.int64]
     folds: NDArray[np.int64]
+    kind: Kind = "span"
+
+    def counts(self, rows: NDArray[np.int64] | slice = slice(None)) -> NDArray[np.int64]:
+        """The examples of each class."""
+        if self.kind == "multi-label":
+            return np.atleast_1d(self.labels[rows].sum(0))[: len(self.classes)]
+        return np.bincount(self.labels[rows], minlength=len(self.classes))
 
     def take(self, kept: NDArray[np.bool_]) -> Self:
         """Some of the examples, with the classes that occur among them."""
-        present, labels = np.unique(self.labels[kept], return_inverse=True)
+        present, labels = np.flatnonzero(self.counts(np.flatnonzero(kept))), self.labels[kept]
         return replace(
             self,
             classes=tuple(self.classes[label] for label in present),
             examples=self.examples[kept],
-            labels=labels,
+            labels=labels[..., present]
+            if self.kind == "multi-label"
+            else np.searchsorted(present, labels),
             patients=self.patients[kept],
             folds=self.folds[kept],
         )
@@ -69,56 +84,74 @@ def build_examples(
     notes: Sequence[Note], tasks: Mapping[str, TaskDefinition], cap: int | None, seed: int
 ) -> Examples:
     """Label, cap and split. The result does not depend on the order of notes or of spans."""
-    spans = sorted(
+    units: list[_Unit] = sorted(
         ((note, span) for note in notes for span in note.spans),
         key=lambda pair: derive_seed(seed, pair[0].id, pair[1].start, pair[1].end, pair[1].concept),
     )
-    owners = [patient_of(note) for note, _ in spans]
-    labelled = {name: _label(spans, owners, task, cap) for name, task in tasks.items()}
+    if any(task.kind != "span" for task in tasks.values()):
+        documents = (note for note in notes if note.labels is not None and note.text.strip())
+        shuffled_notes = sorted(documents, key=lambda note: derive_seed(seed, note.id))
+        units += [(note, Span(0, len(note.text), DOCUMENT)) for note in shuffled_notes]
+    owners = [patient_of(note) for note, _ in units]
+    labelled = {name: _label(units, owners, task, cap) for name, task in tasks.items()}
 
     shuffled = sorted(set(owners), key=lambda owner: derive_seed(seed, owner))
     rank = {owner: number for number, owner in enumerate(shuffled)}
     strata: dict[Stratum, set[int]] = defaultdict(set)
     for name, labels in labelled.items():
-        for index, label in labels.items():
-            strata[name, spans[index][1].concept, label].add(rank[owners[index]])
+        for index, own in labels.items():
+            # Documents without any label are a stratum too.
+            for label in own or [""]:
+                strata[name, units[index][1].concept, label].add(rank[owners[index]])
     fold_of = {shuffled[number]: fold for number, fold in deal_patients(strata).items()}
     number_of = {owner: number for number, owner in enumerate(fold_of)}
 
-    def task(name: str, labels: dict[int, str]) -> Task:
-        classes = tuple(sorted(set(labels.values())))
-        code = {label: position for position, label in enumerate(classes)}
+    def task(name: str, labels: dict[int, tuple[str, ...]]) -> Task:
+        kind, classes = tasks[name].kind, tuple(sorted(set().union(*labels.values())))
         columns = (
             list(labels),
-            [code[label] for label in labels.values()],
+            [
+                [label in own for label in classes]
+                if kind == "multi-label"
+                else classes.index(own[0])
+                for own in labels.values()
+            ],
             [number_of[owners[index]] for index in labels],
             [fold_of[owners[index]] for index in labels],
         )
-        return Task(name, classes, *(np.array(column, dtype=np.int64) for column in columns))
+        examples, coded, patients, folds = (np.array(c, dtype=np.int64) for c in columns)
+        return Task(name, classes, examples, coded, patients, folds, kind)
 
     return Examples(
-        mentions=tuple(Mention(n.text, s.start, s.end, s.concept, n.origin) for n, s in spans),
+        mentions=tuple(Mention(n.text, s.start, s.end, s.concept, n.origin) for n, s in units),
         tasks=tuple(task(name, labels) for name, labels in labelled.items()),
         patients=tuple(fold_of),
     )
 
 
 def _label(
-    spans: Sequence[tuple[Note, Span]], owners: Sequence[str], task: TaskDefinition, cap: int | None
-) -> dict[int, str]:
-    """The class of each example. Spans come shuffled, so the first `cap` are a random draw."""
+    units: Sequence[_Unit], owners: Sequence[str], task: TaskDefinition, cap: int | None
+) -> dict[int, tuple[str, ...]]:
+    """The classes of each example. Units come shuffled, so the first `cap` are a random draw."""
     labels, problems = {}, []
-    taken: dict[tuple[str, str, str], int] = defaultdict(int)
-    for index, (note, span) in enumerate(spans):
-        try:
-            label = task.label(span)
-        except BenchError as error:
-            problems.append(f"{note.origin}: the span at {span.start}: {error}")
+    taken: dict[object, int] = defaultdict(int)
+    for index, (note, span) in enumerate(units):
+        whole = span.concept == DOCUMENT
+        if whole == (task.kind == "span"):
             continue
-        if label is not None:
-            group = (owners[index], span.concept, label)
+        try:
+            if whole:
+                own = task.document_labels(note)
+            else:
+                own = None if (label := task.label(span)) is None else (label,)
+        except BenchError as error:
+            where = "the note" if whole else f"the span at {span.start}:"
+            problems.append(f"{note.origin}: {where} {error}")
+            continue
+        if own is not None:
+            group = (owners[index], span.concept, own)
             taken[group] += 1
             if cap is None or taken[group] <= cap:
-                labels[index] = label
+                labels[index] = own
     raise_problems(sorted(problems))
     return labels

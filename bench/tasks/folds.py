@@ -44,6 +44,11 @@ def deal_patients(strata: Mapping[Stratum, Iterable[int]]) -> dict[int, int]:
     return folds
 
 
+def single_split(draws: NDArray[np.float64], selection: float, test: float) -> NDArray[np.int64]:
+    """Folds under which `split(folds, 0)` gives each part its share of uniform `draws`."""
+    return np.select([draws < test, draws < test + selection], [0, FOLDS - 1], default=1)
+
+
 def split(folds: NDArray[np.int64], fold: int) -> Split:
     """Fold k tests, fold k-1 selects, and the others train."""
     test, selection = folds == fold, folds == (fold - 1) % FOLDS

@@ -1,28 +1,31 @@
 """A suite: labelled examples, an unlabelled corpus, and the tasks defined on them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
-from bench.digests import digest
+from bench.digests import derive_seed, digest
 from bench.errors import BenchError, Notify, ignore, raise_problems, suggestion
 from bench.network import download
-from bench.notes.jsonl import read_notes
 from bench.notes.negex import read_negex
 from bench.notes.note import Note
+from bench.notes.openi import read_openi
+from bench.notes.reading import read_notes
 from bench.synthetic.generators import load_generator
 from bench.tasks.corpus import Corpus, file_corpus, generated_corpus
 from bench.tasks.definition import (
     SuiteDefinition,
+    TaskDefinition,
     implied_tasks,
     read_suite_definition,
     undeclared_class_problem,
 )
-from bench.tasks.examples import Mention, Task, build_examples, patient_of
-from bench.tasks.folds import FOLDS
+from bench.tasks.examples import DOCUMENT, Mention, Task, build_examples, patient_of
+from bench.tasks.folds import FOLDS, single_split, split
 
 DEFAULT_SUITE = "ophthalmology"
 
@@ -40,6 +43,10 @@ class Suite:
     patients: int
     tasks: tuple[Task, ...]
     corpus: Corpus | None
+    draws: NDArray[np.float64]
+    """For each patient, a number from 0 to 1 that depends on no other patient."""
+    folds: int = FOLDS
+    """How many folds are tested, from the first: 1 under a single split."""
 
 
 def load_suite(
@@ -47,6 +54,7 @@ def load_suite(
     data: Path | None = None,
     corpus: Path | None = None,
     *,
+    columns: Mapping[str, str] | None = None,
     downloads: Callable[[], Path] = Path.cwd,
     synthetic_corpus_patients: int | None = None,
     notify: Notify = ignore,
@@ -66,23 +74,30 @@ def load_suite(
 
     unlabelled, version = None, None
     if data is not None:
-        notes = _read(data, definition, notify)
+        notes = _read(data, definition, columns, notify)
     elif recipe := definition.synthetic:
         generator = load_generator(recipe.generator)
         notes = list(generator.notes(recipe.patients, definition.seed, "labelled"))
         size = min(recipe.corpus_patients, synthetic_corpus_patients or recipe.corpus_patients)
         unlabelled, version = generated_corpus(generator, size, definition.seed), generator.digest
     else:
-        raise BenchError(f"The suite {name} has no notes of its own. Give it some with --data.")
+        raise BenchError(
+            f"The suite {name} has no notes of its own. Give it some with --data; "
+            "docs/formats.md says where public ones are."
+        )
 
     tasks = definition.tasks or implied_tasks(notes)
     if not tasks:
-        raise BenchError(f"{data}: no span has an attribute, so there is nothing to predict")
+        raise BenchError(f"{data}: nothing to predict: no span attribute, and no note label")
+    for notice in _document_notices(notes, tasks):
+        notify(f"{data or name}: {notice}")
     examples = build_examples(notes, tasks, definition.cap, definition.seed)
     if corpus is not None:
         patients = set(examples.patients)
-        unlabelled = file_corpus(corpus, [n for n in notes if patient_of(n) in patients], notify)
-    concepts = tuple(definition.concepts or sorted({m.concept for m in examples.mentions}))
+        annotated = [note for note in notes if patient_of(note) in patients]
+        unlabelled = file_corpus(corpus, annotated, notify, columns)
+    found = {mention.concept for mention in examples.mentions} - {DOCUMENT}
+    concepts = tuple(definition.concepts or sorted(found))
     content = [task_digest(task, examples.mentions) for task in examples.tasks]
     return Suite(
         name=name,
@@ -95,6 +110,8 @@ def load_suite(
         patients=len(examples.patients),
         tasks=examples.tasks,
         corpus=unlabelled,
+        draws=np.array([derive_seed(definition.seed, "split", p) for p in examples.patients])
+        / 2**60,
     )
 
 
@@ -124,16 +141,33 @@ def narrow(
     return replace(suite, tasks=tasks, patients=count)
 
 
+def split_once(suite: Suite, selection: float, test: float) -> Suite:
+    """The suite with one split, by a hash of the patient, in place of its folds."""
+    folds = single_split(suite.draws, selection, test)
+    tasks = tuple(replace(task, folds=folds[task.patients]) for task in suite.tasks)
+    for task in tasks:
+        parts = split(task.folds, 0)
+        if not all(map(len, (parts.train, parts.selection))) or not task.counts(parts.test).any():
+            raise BenchError(
+                f"{suite.origin}: the task '{task.name}' has too few patients for one split into "
+                "training, selection and test. The quick protocol uses five folds instead."
+            )
+    return replace(suite, tasks=tasks, folds=1)
+
+
 def task_problem(suite: Suite, task: Task) -> str | None:
     """Why a task cannot be trained and scored, if there is a reason."""
-    if len(task.classes) < 2:
-        return "has only one class" if task.classes else "has no labelled span"
+    if not task.classes:
+        return f"has no labelled {'span' if task.kind == 'span' else 'note'}"
+    if task.counts().min() == len(task.labels):
+        return "has only one class"
     if (filled := len(np.unique(task.folds))) < FOLDS:
         return (
             f"has too few patients: its {len(np.unique(task.patients))} fill {filled} of the "
             f"{FOLDS} folds"
         )
-    declared = suite.definition.concepts or suite.definition.tasks[task.name].classes
+    stated = suite.definition.tasks[task.name]
+    declared = suite.definition.concepts or stated.classes if task.kind == "span" else stated.labels
     return None if declared else undeclared_class_problem(task.classes)
 
 
@@ -149,10 +183,38 @@ def task_digest(task: Task, mentions: Sequence[Mention]) -> str:
     )
 
 
-def _read(path: Path, definition: SuiteDefinition, notify: Notify) -> list[Note]:
-    if definition.reader == "negex":
-        return read_negex(path, notify)
-    notes = list(read_notes(path, definition.concepts))
+def _document_notices(notes: Sequence[Note], tasks: Mapping[str, TaskDefinition]) -> Iterator[str]:
+    """What document tasks leave out. Only labels that a definition lists are named."""
+    stated = [task.labels for task in tasks.values() if task.kind != "span"]
+    if not stated:
+        return
+    labelled = [note for note in notes if note.labels is not None]
+    if unlabelled := len(notes) - len(labelled):
+        yield f"{_notes_are(unlabelled)} unlabelled and left out. An empty list means no finding."
+    if empty := sum(not note.text.strip() for note in labelled):
+        yield f"{_notes_are(empty)} empty and left out."
+    listed = {label.casefold(): label for labels in stated for label in labels}
+    found = [(note, {label.casefold() for label in note.labels or ()}) for note in labelled]
+    if all(stated) and (stray := [note for note, own in found if own - listed.keys()]):
+        yield (
+            f"warning: {_notes_are(len(stray))} given a label that no task lists; it is ignored. "
+            f"Check its spelling; the first is at {stray[0].origin}."
+        )
+    seen = {label for note, own in found if note.text.strip() for label in own}
+    if absent := [label for folded, label in listed.items() if folded not in seen]:
+        yield f"no note has the label {' or '.join(absent)}, so it is left out."
+
+
+def _notes_are(count: int) -> str:
+    return "1 note is" if count == 1 else f"{count:,} notes are"
+
+
+def _read(
+    path: Path, definition: SuiteDefinition, columns: Mapping[str, str] | None, notify: Notify
+) -> list[Note]:
+    if reader := {"negex": read_negex, "openi": read_openi}.get(definition.reader):
+        return reader(path, notify)
+    notes = list(read_notes(path, definition.concepts, columns=columns, notify=notify))
     if anonymous := sum(note.patient is None for note in notes):
         notify(
             f"{path}: {anonymous:,} notes have no patient id, so each distinct text counts as a "

@@ -1,10 +1,13 @@
 """The rows that an encoder has to beat. They train on the same folds as the encoders do."""
 
+import itertools
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
 
@@ -12,21 +15,27 @@ from bench.encoders.windows import centre
 from bench.stats.f1 import fold_macro_f1
 from bench.tasks.examples import Mention, Task
 from bench.tasks.folds import split
-from bench.training.outcome import Outcome
+from bench.training.outcome import Outcome, multi_label_f1
 
 _WORD = re.compile(r"\w+|[^\w\s]")
 _INVERSE_PENALTIES = (0.01, 0.1, 1.0, 10.0)
 
 
 def majority(mentions: Sequence[Mention], task: Task, fold: int) -> Outcome:
-    """The commonest class for the same concept and span text, backing off as in appendix C.4."""
+    """The commonest class for the same concept and span text, backing off as in appendix C.4.
+
+    For documents, the commonest class, or the commoner answer for each label.
+    """
+    parts = split(task.folds, fold)
+    if task.kind != "span":
+        shares = task.counts(parts.train) / len(parts.train)
+        return Outcome(np.tile(shares.astype(np.float32), (len(parts.test), 1)))
 
     def contexts(position: int) -> list[tuple[str | None, str | None]]:
         mention = mentions[task.examples[position]]
         words = " ".join(mention.text[mention.start : mention.end].lower().split())
         return [(mention.concept, words), (mention.concept, None), (None, words), (None, None)]
 
-    parts = split(task.folds, fold)
     counts: dict[object, np.ndarray] = defaultdict(lambda: np.zeros(len(task.classes)))
     for position in parts.train:
         for context in contexts(position):
@@ -37,10 +46,14 @@ def majority(mentions: Sequence[Mention], task: Task, fold: int) -> Outcome:
     return Outcome((seen / seen.sum(axis=1, keepdims=True)).astype(np.float32))
 
 
+def document_words(text: str) -> list[str]:
+    return _WORD.findall(text.lower())
+
+
 def window_words(mention: Mention, window: int) -> list[str]:
     """The words around a span, with the span's own words and its concept as further features."""
     before, inside, after = (
-        _WORD.findall(part.lower())
+        document_words(part)
         for part in (
             mention.text[: mention.start],
             mention.text[mention.start : mention.end],
@@ -53,25 +66,40 @@ def window_words(mention: Mention, window: int) -> list[str]:
 
 
 def bag_of_words(words: Sequence[list[str]], task: Task, fold: int) -> Outcome:
-    """Class-weighted logistic regression on each example's `window_words`."""
+    """Logistic regression on each example's words: present or not for spans, else counted."""
     parts = split(task.folds, fold)
-    vectorizer = CountVectorizer(analyzer=list, binary=True)
+    vectorizer = CountVectorizer(analyzer=list, binary=task.kind == "span")
     train = vectorizer.fit_transform([words[i] for i in parts.train])
-    selection, test = (
-        vectorizer.transform([words[i] for i in part]) for part in (parts.selection, parts.test)
-    )
-    labels = task.labels[parts.train]
-    probabilities = np.zeros((len(parts.test), len(task.classes)), dtype=np.float32)
-    if len(np.unique(labels)) == 1:
-        probabilities[:, labels[0]] = 1
-        return Outcome(probabilities)
+    later = vectorizer.transform([words[i] for i in (*parts.selection, *parts.test)])
+    labels, gold = task.labels[parts.train], task.labels[parts.selection]
 
-    models = [
-        LogisticRegression(C=c, class_weight="balanced", max_iter=2000).fit(train, labels)
-        for c in _INVERSE_PENALTIES
-    ]
-    gold = task.labels[parts.selection]
-    scores = [fold_macro_f1(gold, model.predict(selection), len(task.classes)) for model in models]
-    best = models[int(np.argmax(scores))]
-    probabilities[:, best.classes_] = best.predict_proba(test)
-    return Outcome(probabilities, {"C": best.C}, max(scores))
+    # Encoders weight a span task's classes, so this does too. For documents it may choose.
+    weightings = [True] if task.kind == "span" else [True, False]
+    outcomes = []
+    for c, balanced in itertools.product(_INVERSE_PENALTIES, weightings):
+        model = LogisticRegression(
+            C=c, class_weight="balanced" if balanced else None, max_iter=2000
+        )
+        if task.kind == "multi-label":
+            model.set_params(solver="liblinear", random_state=0)
+            each = [_regress(model, train, column, 2, later)[:, 1] for column in labels.T]
+            selection, test = np.split(np.column_stack(each), [len(gold)])
+            score = multi_label_f1(gold, selection)
+        else:
+            both = _regress(model, train, labels, len(task.classes), later)
+            selection, test = np.split(both, [len(gold)])
+            score = fold_macro_f1(gold, selection.argmax(1), len(task.classes))
+        outcomes.append(Outcome(test, {"C": c, "balanced": int(balanced)}, score))
+    return max(outcomes, key=lambda outcome: outcome.selection_score or 0)
+
+
+def _regress(
+    model: LogisticRegression, train: Any, labels: NDArray[np.int64], classes: int, later: Any
+) -> NDArray[np.float32]:
+    """Probabilities for `later`. A class that training lacks has none."""
+    probabilities = np.zeros((later.shape[0], classes), dtype=np.float32)
+    if len(seen := np.unique(labels)) == 1:
+        probabilities[:, seen] = 1
+    else:
+        probabilities[:, seen] = model.fit(train, labels).predict_proba(later)
+    return probabilities

@@ -5,11 +5,10 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from bench.training.fast.dropout import FastDropout
 from bench.training.fast.linear import FastLinear
 from bench.training.runtime import Runtime
-from bench.training.spans import SpanVectors, StoredVectors, to_device
-
-Body = SpanVectors | StoredVectors
+from bench.training.spans import Body, to_device
 
 
 class Classifier(nn.Module):
@@ -21,7 +20,9 @@ class Classifier(nn.Module):
         self.body, self.concepts = body, concepts
         inputs = width + concepts.shape[1]
         first = [FastLinear(inputs, hidden), nn.ReLU()] if hidden else []
-        self.head = nn.Sequential(nn.Dropout(dropout), *first, nn.Linear(hidden or inputs, classes))
+        self.head = nn.Sequential(
+            FastDropout(dropout), *first, nn.Linear(hidden or inputs, classes)
+        )
         self.head.to(concepts.device)
 
     def forward(self, rows: NDArray[np.int64]) -> Tensor:

@@ -2,8 +2,10 @@
 
 import itertools
 import math
-from dataclasses import asdict, dataclass
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, replace
 from functools import partial
+from typing import SupportsFloat
 
 import numpy as np
 import torch
@@ -11,11 +13,13 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from bench.tasks.folds import Split
-from bench.training.classifier import Body, Classifier
-from bench.training.objective import WeightedCrossEntropy
+from bench.training.classifier import Classifier
+from bench.training.fast.head import HeadStepper, is_head_on_cpu
+from bench.training.objective import Objective, Sloped
 from bench.training.outcome import Outcome
 from bench.training.runtime import Runtime
 from bench.training.settings import TaskSettings, scale_rate
+from bench.training.spans import Body
 from bench.training.stepping import DivergedError, Patience, Stepper, batch_positions
 
 
@@ -33,7 +37,7 @@ class Problem:
     body: Body
     width: int
     concepts: Tensor
-    objective: WeightedCrossEntropy
+    objective: Objective
     split: Split
 
 
@@ -46,6 +50,8 @@ class Fitted:
     state: dict[str, Tensor]
     step: int
     score: float
+    diverged: int = 0
+    """How many other configurations of the grid gave NaN."""
 
 
 def grid(settings: TaskSettings, examples: int, width: int) -> list[Configuration]:
@@ -57,6 +63,11 @@ def grid(settings: TaskSettings, examples: int, width: int) -> list[Configuratio
 
 def search(problem: Problem, settings: TaskSettings, seed: int, runtime: Runtime) -> Outcome:
     """Choose a configuration on the selection fold, and predict the test fold with it."""
+    return predict_test(choose(problem, settings, seed, runtime), problem, runtime)
+
+
+def choose(problem: Problem, settings: TaskSettings, seed: int, runtime: Runtime) -> Fitted:
+    """The configuration that the selection fold scores highest, with its model at its best step."""
     start = _copy_state(problem.body)
     best, diverged = None, 0
     for configuration in grid(settings, len(problem.split.train), problem.width):
@@ -70,14 +81,17 @@ def search(problem: Problem, settings: TaskSettings, seed: int, runtime: Runtime
             best = fitted
     if best is None:
         raise DivergedError("The loss became NaN or infinite in every configuration of the grid.")
-
     best.model.load_state_dict(best.state)
+    return replace(best, diverged=diverged)
+
+
+def predict_test(best: Fitted, problem: Problem, runtime: Runtime) -> Outcome:
     logits = best.model.predict(problem.split.test, runtime)
     if not logits.isfinite().all():
         raise DivergedError("The chosen model gives NaN or infinity on the test fold.")
     chosen = {**asdict(best.configuration), "step": best.step}
-    if diverged:
-        chosen["diverged"] = diverged
+    if best.diverged:
+        chosen["diverged"] = best.diverged
     return Outcome(problem.objective.probabilities(logits), chosen, best.score)
 
 
@@ -98,23 +112,19 @@ def fit(
         objective.classes,
         settings.dropout,
     )
-    group = {"params": list(model.parameters()), "weight_decay": settings.weight_decay}
-    stepper = Stepper([group], settings.clip, runtime)
+    learn = learner(model, objective, settings, runtime)
     steps, every = settings.budget(len(train), configuration.batch)
-
-    def share(batch: NDArray[np.int64], part: slice) -> Tensor:
-        return objective.loss(model(batch[part]), batch[part], batch)
-
     best = Fitted(configuration, model, {}, 0, -math.inf)
     by_loss, by_score = Patience(), Patience()
     model.train()
     for step in range(1, steps + 1):
         batch = train[batch_positions(len(train), configuration.batch, seed, step)]
-        rate = configuration.rate * settings.rate_factor(step)
-        trained = stepper.step(partial(share, batch), len(batch), rate)
+        rate = configuration.rate * settings.rate_factor(step, steps)
+        trained = learn(batch, rate)
         if step % every and step < steps:
             continue
 
+        runtime.check_time()
         logits = model.predict(selection, runtime)
         model.train()
         loss = float(objective.loss(logits, selection, selection))
@@ -125,9 +135,25 @@ def fit(
             best = Fitted(configuration, model, _copy_state(model), step, score)
         by_loss.observe(-loss, relative=settings.tolerance)
         by_score.observe(score, relative=settings.tolerance)
-        if step >= settings.min_steps and max(by_loss.waited, by_score.waited) >= settings.patience:
+        waited = max(by_loss.waited, by_score.waited)
+        if settings.patience and step >= settings.min_steps and waited >= settings.patience:
             break
     return best
+
+
+def learner(
+    model: Classifier, objective: Objective, settings: TaskSettings, runtime: Runtime
+) -> Callable[[NDArray[np.int64], float], SupportsFloat]:
+    """Takes a step on a batch at a rate. What it returns is finite unless the step diverged."""
+    if is_head_on_cpu(model) and isinstance(objective, Sloped):
+        return HeadStepper(model, objective, settings).step
+    group = {"params": list(model.parameters()), "weight_decay": settings.weight_decay}
+    stepper = Stepper([group], settings.clip, runtime)
+
+    def share(batch: NDArray[np.int64], part: slice) -> Tensor:
+        return objective.loss(model(batch[part]), batch[part], batch)
+
+    return lambda batch, rate: stepper.step(partial(share, batch), len(batch), rate)
 
 
 def _copy_state(module: nn.Module) -> dict[str, Tensor]:

@@ -61,7 +61,7 @@ def pretrain(
         step = progress.step = progress.step + 1
         rows = material.train[batch_positions(len(material.train), settings.batch, seed, step)]
         batch = material.masked(rows, derive_seed(seed, "masks", step))
-        torch.manual_seed(derive_seed(seed, "dropout", step))
+        torch.manual_seed(derive_seed(seed, "dropout", step) + runtime.team.rank)
         since_evaluation += stepper.step(
             partial(loss_share, model.train(), batch, runtime),
             len(rows),
@@ -78,7 +78,7 @@ def pretrain(
                 CurvePoint(step=step, train_loss=train_loss, held_out_loss=held_out_loss)
             )
             since_evaluation.zero_()
-        if due or time.monotonic() - saved > _SECONDS_BETWEEN_SAVES:
+        if runtime.team.leads and (due or time.monotonic() - saved > _SECONDS_BETWEEN_SAVES):
             progress.loss_sum = float(since_evaluation)
             progress.seconds += time.monotonic() - saved
             save(checkpoint, model, stepper.optimizer, progress)
@@ -111,14 +111,15 @@ def loss_share(model: Any, batch: Masked, runtime: Runtime, part: slice) -> Tens
 def _evaluate(model: Any, material: Material, runtime: Runtime) -> float:
     """The mean loss per masked token, under masks that are the same each time, for any seed."""
     model.eval()
-    total, scored = 0.0, 0
-    for start in range(0, len(material.held_out), 32):
+    total, scored = torch.zeros(2, device=runtime.device)
+    for start in range(0, len(material.held_out), 32)[runtime.team.rank :: runtime.team.size]:
         runtime.check_time()
         batch = material.masked(material.held_out[start : start + 32], seed=start)
         with runtime.autocast():
-            total += float(loss_share(model, batch, runtime, slice(None))) * batch.scored
+            total += loss_share(model, batch, runtime, slice(None)) * batch.scored
         scored += batch.scored
-    return total / scored
+    runtime.team.add_up([total, scored])
+    return float(total / scored)
 
 
 def _exhausted(curve: list[CurvePoint], settings: PretrainingSettings) -> bool:

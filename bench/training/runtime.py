@@ -1,15 +1,18 @@
 """Where and how a job computes: its device, precision, threads and deadline."""
 
+import importlib
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cache
 from typing import Literal, TypeVar
 
 import torch
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from bench.errors import BenchError
+from bench.training.team import Team
 
 T = TypeVar("T")
 Precision = Literal["float32", "bfloat16"]
@@ -27,6 +30,7 @@ class Runtime:
     threads: int = 1
     deadline: float | None = None
     """In seconds since the epoch, so that other processes can read it."""
+    team: Team = field(default_factory=Team)
 
     @property
     def kind(self) -> str:
@@ -67,12 +71,19 @@ class Runtime:
         # Adam's moments decay into denormal numbers, which a CPU multiplies many times slower.
         torch.set_flush_denormal(True)
         try:
-            with torch.random.fork_rng([]), threadpool_limits(self.threads, "blas"):
+            with torch.random.fork_rng([]), _pools().limit(limits=self.threads, user_api="blas"):
                 yield
         finally:
             torch.set_flush_denormal(False)
             torch.set_num_threads(threads)
             torch.set_float32_matmul_precision(matmul)
+
+
+@cache
+def _pools() -> ThreadpoolController:
+    """Finding the libraries takes longer than a small job. scipy loads a BLAS of its own."""
+    importlib.import_module("scipy.linalg")
+    return ThreadpoolController()
 
 
 def choose_device(wanted: str | None) -> tuple[str, Precision]:

@@ -24,6 +24,12 @@ def scale_rate(rate: float, rate_width: int | None, width: int) -> float:
     return float(f"{rate * (rate_width / width) ** 1.5:.2g}")
 
 
+def _ramp(step: int, warmup: int, steps: int) -> float:
+    """Up in a line from 0, then down in a line to 0; `step` counts from 1."""
+    done = step - 1
+    return done / warmup if done < warmup else (steps - done) / (steps - warmup)
+
+
 class TaskSettings(Definition):
     rates: Annotated[tuple[PositiveFloat, ...], Field(min_length=1)]
     rate_width: PositiveInt | None = None
@@ -33,18 +39,21 @@ class TaskSettings(Definition):
     dropout: Annotated[float, Field(ge=0, lt=1)]
     weight_decay: NonNegativeFloat
     clip: PositiveFloat
-    decay: Annotated[float, Field(gt=0, le=1)]
-    decay_after: NonNegativeInt
-    decay_every: PositiveInt
-    min_steps: PositiveInt
+    warmup: Share | None = None
+    """The rate rises in a line over this share of the steps, and then falls in a line to 0."""
+    decay: Annotated[float, Field(gt=0, le=1)] = 1.0
+    decay_after: NonNegativeInt = 0
+    decay_every: PositiveInt = 1
+    min_steps: PositiveInt = 1
     max_steps: PositiveInt
     max_epochs: PositiveFloat | None = None
     """Lowers `max_steps` for a small task, though not below `min_steps`."""
-    evaluate_every: PositiveInt
+    evaluate_every: PositiveInt = 1
     max_evaluations: PositiveInt | None = None
-    """Raises `evaluate_every` for a long training."""
-    patience: PositiveInt
-    tolerance: NonNegativeFloat
+    """Raises `evaluate_every` for a long training. With 1, the last step is the one kept."""
+    patience: PositiveInt | None = None
+    """None never stops early."""
+    tolerance: NonNegativeFloat = 0.0
 
     @model_validator(mode="after")
     def _steps_in_order(self) -> Self:
@@ -59,8 +68,14 @@ class TaskSettings(Definition):
             steps = min(steps, max(self.min_steps, math.ceil(self.max_epochs * examples / batch)))
         return steps, max(self.evaluate_every, math.ceil(steps / (self.max_evaluations or steps)))
 
-    def rate_factor(self, step: int) -> float:
-        return self.decay ** max(0, (step - self.decay_after) // self.decay_every)
+    def rate_factor(self, step: int, steps: int) -> float:
+        ramp = _ramp(step, int(self.warmup * steps), steps) if self.warmup else 1.0
+        return ramp * self.decay ** max(0, (step - self.decay_after) // self.decay_every)
+
+
+class LstmSettings(TaskSettings):
+    width: PositiveInt
+    """Of the word vectors, and of each direction's state."""
 
 
 class PretrainingSettings(Definition):
@@ -81,11 +96,7 @@ class PretrainingSettings(Definition):
     tolerance: NonNegativeFloat
 
     def rate_factor(self, step: int) -> float:
-        """Up in a line from 0, then down in a line to 0; `step` counts from 1."""
-        done = step - 1
-        if done < self.warmup_steps:
-            return done / self.warmup_steps
-        return (self.max_steps - done) / (self.max_steps - self.warmup_steps)
+        return _ramp(step, self.warmup_steps, self.max_steps)
 
 
 class VocabularySettings(Definition):

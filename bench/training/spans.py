@@ -1,4 +1,7 @@
-"""A span's vector: the mean of its tokens' last-layer vectors."""
+"""A span's vector: the mean of its tokens' last-layer vectors.
+
+A document is a span too: of its first token or of all, in each of its chunks.
+"""
 
 import numpy as np
 import torch
@@ -11,33 +14,11 @@ from bench.training.runtime import Runtime
 from bench.training.stepping import DivergedError
 
 
-class SpanVectors(nn.Module):
-    """An encoder with its windows on the device. It is called with row numbers."""
+class Body(nn.Module):
+    """What a task's head sits on. It holds its examples, and is called with their row numbers."""
 
-    def __init__(self, encoder: nn.Module, windows: Windows, device: str) -> None:
-        super().__init__()
-        self.encoder = accelerate(encoder.float().to(device))
-        # Sizes stay on the host, so that trimming a batch never waits for the device.
-        self.lengths, self.span_lengths = windows.lengths, np.diff(windows.spans)[:, 0]
-        offsets = np.arange(self.span_lengths.max())
-        inside = offsets < self.span_lengths[:, None]
-        self.ids, self.mask, self.positions, self.shares = (
-            torch.from_numpy(array).to(device)
-            for array in (
-                windows.ids,
-                np.arange(windows.ids.shape[1]) < windows.lengths[:, None],
-                windows.spans[:, :1] + offsets * inside,
-                (inside / self.span_lengths[:, None]).astype(np.float32),
-            )
-        )
-
-    def forward(self, rows: NDArray[np.int64]) -> Tensor:
-        tokens, span = self.lengths[rows].max(), self.span_lengths[rows].max()
-        at = to_device(rows, self.ids.device)
-        vectors = vectors_at(
-            self.encoder, self.ids[at, :tokens], self.mask[at, :tokens], self.positions[at, :span]
-        )
-        return (vectors * self.shares[at, :span, None]).sum(1)
+    lengths: NDArray[np.int64]
+    """Of each example, in tokens."""
 
     @torch.no_grad()
     def encode(self, rows: NDArray[np.int64], runtime: Runtime) -> Tensor:
@@ -49,10 +30,46 @@ class SpanVectors(nn.Module):
             runtime.check_time()
             with runtime.autocast():
                 parts.append(self(rows[order[start : start + runtime.rows_at_once]]).float())
-        return torch.cat(parts)[to_device(np.argsort(order), self.ids.device)]
+        return torch.cat(parts)[to_device(np.argsort(order), parts[0].device)]
 
 
-class StoredVectors(nn.Module):
+class SpanVectors(Body):
+    """An encoder with its windows on the device."""
+
+    def __init__(self, encoder: nn.Module, windows: Windows, device: str) -> None:
+        super().__init__()
+        self.encoder = accelerate(encoder.float().to(device))
+        # Sizes stay on the host, so that trimming a batch never waits for the device.
+        self.windows, self.span_lengths = windows, np.diff(windows.spans)[:, 0]
+        owner = np.repeat(np.arange(len(windows)), windows.chunks)
+        self.lengths = np.bincount(owner, windows.lengths).astype(np.int64)
+        pooled = np.bincount(owner, self.span_lengths)[owner]
+        offsets = np.arange(self.span_lengths.max())
+        inside = offsets < self.span_lengths[:, None]
+        self.ids, self.mask, self.positions, self.shares = (
+            torch.from_numpy(array).to(device)
+            for array in (
+                windows.ids,
+                windows.real(),
+                windows.spans[:, :1] + offsets * inside,
+                (inside / pooled[:, None]).astype(np.float32),
+            )
+        )
+
+    def forward(self, rows: NDArray[np.int64]) -> Tensor:
+        own = self.windows.of(rows)
+        tokens, span = self.windows.lengths[own].max(), self.span_lengths[own].max()
+        at = to_device(own, self.ids.device)
+        vectors = vectors_at(
+            self.encoder, self.ids[at, :tokens], self.mask[at, :tokens], self.positions[at, :span]
+        )
+        sums = (vectors * self.shares[at, :span, None]).sum(1)
+        if len(own) == len(rows):
+            return sums
+        return torch.stack([part.sum(0) for part in sums.split(self.windows.chunks[rows].tolist())])
+
+
+class StoredVectors(Body):
     """A frozen encoder: its vectors were computed once, and are looked up."""
 
     def __init__(self, vectors: NDArray[np.float32], device: str) -> None:
@@ -75,10 +92,13 @@ def to_device(array: np.ndarray, device: torch.device | str) -> Tensor:
 
 
 def encode_once(encoder: nn.Module, windows: Windows, runtime: Runtime) -> NDArray[np.float32]:
-    """Every window's vector. Identical windows, as in copied-forward text, are encoded once."""
+    """Every example's vector. Identical ones, as in copied-forward text, are encoded once."""
     whole = np.column_stack([windows.ids, windows.lengths, windows.spans])
-    _, distinct, twin = np.unique(whole, axis=0, return_index=True, return_inverse=True)
+    first: dict[bytes, int] = {}
+    examples = np.split(whole, np.cumsum(windows.chunks)[:-1])
+    firsts = [first.setdefault(example.tobytes(), row) for row, example in enumerate(examples)]
+    distinct, twin = np.unique(firsts, return_inverse=True)
     vectors = SpanVectors(encoder, windows, runtime.device).encode(distinct, runtime)
     if not vectors.isfinite().all():
         raise DivergedError("The encoder's vectors hold NaN or infinity.")
-    return vectors.cpu().numpy()[twin.reshape(-1)]
+    return vectors.cpu().numpy()[twin]

@@ -53,6 +53,7 @@ class Stepper:
                 if self.rows_at_once == 1:
                     raise
                 self.rows_at_once = max(1, min(self.rows_at_once, rows) // 2)
+        self.runtime.team.add_up([total, *(p.grad for p in self.parameters if p.grad is not None)])
         torch.nn.utils.clip_grad_norm_(self.parameters, self.clip)
         for group in self.optimizer.param_groups:
             group["lr"] = rate
@@ -62,11 +63,11 @@ class Stepper:
     def _accumulate(self, loss: Callable[[slice], Tensor], rows: int) -> Tensor:
         for parameter in self.parameters:
             parameter.grad = None
-        shares = []
-        for start in range(0, rows, self.rows_at_once):
+        shares, own = [], self.runtime.team.part(rows)
+        for start in own[:: self.rows_at_once]:
             self.runtime.check_time()
             with self.runtime.autocast():
-                share = loss(slice(start, start + self.rows_at_once))
+                share = loss(slice(start, min(start + self.rows_at_once, own.stop)))
             share.backward()
             shares.append(share.detach())
         return sum(shares[1:], shares[0])

@@ -17,6 +17,8 @@ from bench.runs import task_work
 from tests.runs.test_run import entries, predictions
 
 ARMS = "zero-frozen,large"
+UNBROKEN = []
+"""Every test here has the same study, so one unbroken run serves them all."""
 
 
 @pytest.fixture
@@ -24,7 +26,7 @@ def study(study, tmp_path):
     """Its pretraining lasts long enough to be interrupted."""
     slow = tmp_path / "slow.toml"
     slow.write_text(
-        'extends = "tiny.toml"\n[pretraining]\nmax_steps = 150\nevaluate_every = 15\npatience = 99'
+        'extends = "tiny.toml"\n[pretraining]\nmax_steps = 60\nevaluate_every = 6\npatience = 99'
     )
     return {**study, "protocol": slow, "arms": ARMS, "threads": 1}
 
@@ -51,12 +53,17 @@ def wait_until_pretraining(process, study):
         time.sleep(0.005)
 
 
+def pretraining_worker(workers):
+    (holder,) = [w for w in workers if any("locks/weights-" in f.path for f in w.open_files())]
+    return holder
+
+
 def assert_like_an_unbroken_run(run, *folders):
-    run(out="unbroken", cache="unbroken-cache")
+    if not UNBROKEN:
+        run(out="unbroken", cache="unbroken-cache")
+        UNBROKEN.append(predictions("unbroken"))
     for folder in folders:
-        pd.testing.assert_frame_equal(
-            predictions(folder), predictions("unbroken"), check_exact=True
-        )
+        pd.testing.assert_frame_equal(predictions(folder), UNBROKEN[0], check_exact=True)
 
 
 @pytest.mark.parametrize(
@@ -81,8 +88,7 @@ def test_a_stopped_run_resumes_to_the_same_predictions(run, study, how, status, 
 def test_a_killed_workers_job_is_retried_while_another_run_shares_the_cache(run, study):
     with started(study, workers=2) as process:
         wait_until_pretraining(process, study)
-        for worker in psutil.Process(process.pid).children():
-            worker.kill()
+        pretraining_worker(psutil.Process(process.pid).children()).kill()
         assert not entries(study["cache"], "weights")
         run(out="beside", arms="large-unfrozen")
         _, errors = process.communicate(timeout=240)

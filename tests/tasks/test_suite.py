@@ -218,3 +218,26 @@ def test_a_suites_files_are_downloaded_once_and_checked_by_hash(tmp_path):
     assert load(right).patients == 20
     with pytest.raises(BenchError, match=r"Could not download.*--data"):
         load("1" * 64)
+
+
+def test_a_patient_spelt_another_way_is_still_kept_out_of_the_corpus(tmp_path):
+    labelled = [{**note, "patient": f"{n:03}"} for n, note in enumerate(tiny.notes(10, each=1))]
+    corpus = tmp_path / "corpus.csv"
+    corpus.write_text("id,patient,text\na,7,first\nb,8.0,second\nc,70,third\n")
+    suite = load_suite(data=tiny.write_lines(tmp_path / "n.jsonl", labelled), corpus=corpus)
+    assert [note.text for note in suite.corpus.notes()] == ["third"]
+
+
+def test_a_corpus_needs_none_of_the_label_columns(tmp_path):
+    data, corpus = tmp_path / "data.csv", tmp_path / "corpus.csv"
+    data.write_text("id,who,text,DX\na,1,first,x\nb,2,second,y\n")
+    corpus.write_text("id,who,text\nc,1,third\nd,3,fourth\n")
+    suite = load_suite(data=data, corpus=corpus, columns={"labels": "DX", "patient": "who"})
+    assert [note.text for note in suite.corpus.notes()] == ["fourth"]
+
+
+def test_a_metrics_folder_is_found_beside_its_suite(tmp_path):
+    (tmp_path / "mine").mkdir()
+    (tmp_path / "suite.toml").write_text('metrics = ["mine", "accuracy"]')
+    _, definition = read_suite_definition(str(tmp_path / "suite.toml"))
+    assert definition.metrics == (str(tmp_path / "mine"), "accuracy")

@@ -10,14 +10,17 @@ from bench.encoders.opening import open_adapter
 from bench.encoders.registry import Entry
 from bench.encoders.windows import Windows
 from bench.runs.protocol import load_protocol
+from bench.tasks.folds import split
 from bench.training.fast.cross_entropy import summed_cross_entropy
 from bench.training.fast.dropout import dropout
 from bench.training.fast.embedding import keep_used_rows
 from bench.training.forward import accelerate
+from bench.training.grid import Configuration, Problem, fit
 from bench.training.masking import UNSCORED, Masker
+from bench.training.objective import BinaryCrossEntropy, WeightedCrossEntropy
 from bench.training.pretrain import loss_share
 from bench.training.runtime import Runtime
-from bench.training.spans import SpanVectors, encode_once
+from bench.training.spans import SpanVectors, StoredVectors, encode_once
 from tests import tiny
 
 MASKED_LMS = [name for name in tiny.ARCHITECTURES if name not in ("gpt2", "t5")]
@@ -27,7 +30,7 @@ def windows_for(adapter):
     lengths = np.array([12, 5, 9, 12])
     ids = np.random.default_rng(0).integers(10, 60, (4, 12))
     ids[np.arange(12) >= lengths[:, None]] = adapter.pad
-    return Windows(ids, lengths, np.array([[1, 2], [2, 5], [3, 9], [11, 12]]))
+    return Windows(ids, lengths, np.array([[1, 2], [2, 5], [3, 9], [11, 12]]), np.ones(4, int))
 
 
 def plain_vectors(model, windows):
@@ -177,3 +180,26 @@ def test_bfloat16_arithmetic_stays_close_to_float32(checkpoint):
     )
     assert half.dtype == np.float32
     assert 0 < np.abs(full - half).max() < 0.05
+
+
+@pytest.mark.parametrize("hidden", [0, 16])
+@pytest.mark.parametrize("multi_label", [False, True])
+def test_a_head_trained_without_autograd_equals_one_trained_with_it(
+    monkeypatch, hidden, multi_label
+):
+    rng, parts = np.random.default_rng(0), split(np.arange(60) % 5, 0)
+    objective = (
+        BinaryCrossEntropy(rng.integers(2, size=(60, 3)), "cpu")
+        if multi_label
+        else WeightedCrossEntropy(rng.choice(3, 60, p=[0.6, 0.3, 0.1]), 3, parts.train, "cpu")
+    )
+    body = StoredVectors(rng.normal(size=(60, 9)).astype(np.float32), "cpu")
+    problem = Problem(body, 9, torch.eye(2).repeat(30, 1), objective, parts)
+    # At this clip some steps are clipped, and some are not.
+    changes = {"min_steps": 20, "max_steps": 20, "evaluate_every": 20, "clip": 0.5}
+    settings = load_protocol("paper").settings.frozen.model_copy(update=changes)
+    ours = fit(problem, Configuration(1e-2, 8, hidden), settings, 0, Runtime())
+    monkeypatch.setattr("bench.training.grid.is_head_on_cpu", lambda model: False)
+    assert_close(
+        ours.state, fit(problem, Configuration(1e-2, 8, hidden), settings, 0, Runtime()).state
+    )

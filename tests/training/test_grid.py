@@ -34,10 +34,12 @@ class Scripted(WeightedCrossEntropy):
         self.script, self.step = (loss, score), 0
 
     def loss(self, logits, rows, batch):
-        if rows is PARTS.selection:
-            return torch.tensor(self.script[0](self.step))
+        assert rows is PARTS.selection
+        return torch.tensor(self.script[0](self.step))
+
+    def slope(self, logits, batch):
         self.step += 1
-        return super().loss(logits, rows, batch)
+        return super().slope(logits, batch)
 
     def score(self, logits, rows):
         return self.script[1](self.step)
@@ -50,7 +52,7 @@ def test_the_papers_grid_has_27_points_and_skips_batches_larger_than_the_trainin
 
 
 def test_the_rate_falls_by_a_tenth_at_steps_150_200_and_so_on():
-    factors = [PAPER.rate_factor(step) for step in (1, 149, 150, 199, 200, 500)]
+    factors = [PAPER.rate_factor(step, 500) for step in (1, 149, 150, 199, 200, 500)]
     assert factors == pytest.approx([1, 1, 0.9, 0.9, 0.81, 0.9**8])
 
 

@@ -46,7 +46,7 @@ def pick(hidden: Tensor, positions: Tensor) -> Tensor:
 
 def _attend(attention: Any, wanted: Tensor, hidden: Tensor, mask: Tensor) -> Tensor:
     def heads(vectors: Tensor) -> Tensor:  # [windows, heads, tokens, width of a head]
-        return vectors.unflatten(-1, (attention.num_attention_heads, -1)).transpose(1, 2)
+        return vectors.view(*vectors.shape[:2], attention.num_attention_heads, -1).transpose(1, 2)
 
     query = heads(attention.query(wanted))
     key, value = heads(attention.key(hidden)), heads(attention.value(hidden))

@@ -1,0 +1,52 @@
+"""What the jobs of the baselines do."""
+
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from bench.runs.inputs import Data, read_data
+from bench.runs.job import Workspace
+from bench.runs.task_work import Trial, keep, train
+from bench.tasks.examples import Task
+from bench.tasks.folds import split
+from bench.training import baselines
+from bench.training.lstm import Lstm
+from bench.training.settings import LstmSettings
+
+
+def majority(trial: Trial, space: Workspace) -> dict[str, Any]:
+    data, task = trial.load(space)
+    return keep(baselines.majority(data.mentions, task, trial.fold), space)
+
+
+def bag_of_words(window: int, trial: Trial, space: Workspace) -> dict[str, Any]:
+    _, task = trial.load(space)
+    words = _words(space.cache.path(trial.data), trial.task, window)
+    return keep(baselines.bag_of_words(words, task, trial.fold), space)
+
+
+def lstm(settings: LstmSettings, most: int, trial: Trial, space: Workspace) -> dict[str, Any]:
+    data, task = trial.load(space)
+    torch.manual_seed(trial.seed)
+    body, cut = lstm_body(data, task, trial.fold, settings, most, space.runtime.device)
+    return {**train(body, settings, body.width, trial, space), "documents_cut": cut}
+
+
+def lstm_body(
+    data: Data, task: Task, fold: int, settings: LstmSettings, most: int, device: str
+) -> tuple[Lstm, int]:
+    """It reads `most` words of a document. The count is of the documents that have more."""
+    whole = [baselines.document_words(data.mentions[i].text) for i in task.examples]
+    body = Lstm([words[:most] for words in whole], split(task.folds, fold).train, settings, device)
+    return body, sum(len(words) > most for words in whole)
+
+
+@lru_cache(maxsize=1)
+def _words(folder: Path, name: str, window: int) -> list[list[str]]:
+    data = read_data(folder)
+    mentions = [data.mentions[example] for example in data.tasks[name].examples]
+    if data.tasks[name].kind == "span":
+        return [baselines.window_words(mention, window) for mention in mentions]
+    return [baselines.document_words(mention.text) for mention in mentions]

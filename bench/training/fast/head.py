@@ -1,0 +1,66 @@
+"""Train a head on stored vectors without autograd, whose bookkeeping costs more than the sums.
+
+The head's weights become views of one buffer, so that clipping and AdamW are one call each.
+"""
+
+import math
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import nn
+
+from bench.training.classifier import Classifier
+from bench.training.fast.dropout import dropout_scale
+from bench.training.objective import Sloped
+from bench.training.settings import TaskSettings
+from bench.training.spans import StoredVectors
+
+
+def is_head_on_cpu(model: Classifier) -> bool:
+    return isinstance(model.body, StoredVectors) and model.concepts.is_cpu
+
+
+class HeadStepper:
+    def __init__(self, model: Classifier, objective: Sloped, settings: TaskSettings) -> None:
+        assert isinstance(model.body, StoredVectors), "see is_head_on_cpu"
+        self.objective, self.settings = objective, settings
+        self.inputs = torch.cat([model.body.vectors, model.concepts], dim=1).numpy()
+        parameters = list(model.head.parameters())
+        self.buffer = nn.utils.parameters_to_vector(parameters).detach()
+        nn.utils.vector_to_parameters(self.buffer, parameters)
+        self.buffer.grad = torch.zeros_like(self.buffer)
+        self.optimizer = torch.optim.AdamW(
+            [self.buffer], weight_decay=settings.weight_decay, fused=True
+        )
+        self.gradient = self.buffer.grad.numpy()
+        self.weights = [parameter.detach().numpy() for parameter in parameters]
+        ends = np.cumsum([weight.size for weight in self.weights])
+        self.slopes = [
+            self.gradient[end - weight.size : end].reshape(weight.shape)
+            for weight, end in zip(self.weights, ends, strict=True)
+        ]
+
+    @np.errstate(over="ignore", invalid="ignore")
+    def step(self, rows: NDArray[np.int64], rate: float) -> float:
+        """Returns the gradient's norm, which is finite as long as the loss is."""
+        inputs = self.inputs[rows]
+        if self.settings.dropout:
+            inputs *= dropout_scale(inputs.shape, self.settings.dropout)
+        *first, weight, bias = self.weights
+        hidden = np.maximum(inputs @ first[0].T + first[1], 0) if first else inputs
+
+        slope = self.objective.slope(hidden @ weight.T + bias, rows)
+        np.matmul(slope.T, hidden, out=self.slopes[-2])
+        slope.sum(0, out=self.slopes[-1])
+        if first:
+            slope = (slope @ weight) * (hidden > 0)
+            np.matmul(slope.T, inputs, out=self.slopes[0])
+            slope.sum(0, out=self.slopes[1])
+
+        norm = math.sqrt(self.gradient @ self.gradient)
+        if (shrink := self.settings.clip / (norm + 1e-6)) < 1:
+            self.gradient *= shrink
+        self.optimizer.param_groups[0]["lr"] = rate
+        self.optimizer.step()
+        return norm
