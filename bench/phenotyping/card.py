@@ -53,7 +53,7 @@ def model_card(study: Study, manifest: Manifest, scores: Scores) -> str:
         "Suite": f"{suite.name}, {suite.patients:,} patients, digest {suite.digest[:12]}",
         "Data's credit": suite.definition.credit,
         "Protocol": f"{study.protocol.name}, digest {study.protocol.record.digest[:12]}",
-        "Seed": str(study.seed),
+        "Seed": str(study.request.seed),
         "Device": f"{runtime.hardware}, {runtime.precision}",
         "Libraries": ", ".join(f"{name} {v}" for name, v in library_versions().items()),
     }

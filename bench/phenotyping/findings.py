@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 from bench.notes.note import Note, Span, Value
 from bench.notes.ontology import FLAGS
+from bench.phenotyping.cues import guessed
 from bench.phenotyping.manifest import Head
 from bench.phenotyping.phenotyper import Phenotyper, Probabilities
 from bench.tasks.examples import Mention
@@ -19,7 +20,7 @@ _CHARACTERS_AT_ONCE = 1_000_000
 class Finding:
     note: Note
     span: Span
-    """With the model's attributes."""
+    """With the model's attributes, less those that it can only have guessed."""
     probabilities: Probabilities
 
     def json_line(self) -> str:
@@ -52,7 +53,11 @@ def findings(model: Phenotyper, notes: Iterable[Note], tally: Counter[str]) -> I
                 tally["invalid"] += 1
                 continue
             tally["mentions"] += 1
-            yield Finding(note, replace(span, attributes=_attributes(heads, best)), found)
+            attributes = _attributes(heads, best)
+            for name in guessed(attributes, note.text, span.start, span.end, model.manifest.window):
+                tally[f"guessed {name}"] += 1
+                del attributes[name]
+            yield Finding(note, replace(span, attributes=attributes), found)
 
 
 def _attributes(heads: Sequence[Head], best: Mapping[str, str]) -> dict[str, Value]:

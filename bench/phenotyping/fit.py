@@ -30,7 +30,8 @@ def fit(study: Study, out: Path, *, separate: bool = False, notify: Notify = ign
     """Write the model to `out`. It is scored as read back, so the scores are those of its files."""
     _check_fittable(study)
     with replacing(out) as folder:
-        manifest = _train(study, staged_adapter(study, notify), folder, separate, notify)
+        with staged_adapter(study, notify) as adapter:
+            manifest = _train(study, adapter, folder, separate, notify)
         (folder / MANIFEST).write_text(manifest.model_dump_json(indent=2), encoding="utf-8")
         held_out = hold_out(Phenotyper(folder, study.runtime), study.suite)
         scores = held_out.scores()
@@ -100,4 +101,5 @@ def _head(suite: Suite, task: Task) -> Head:
         concepts=stated.concepts or tuple(sorted(seen)),
         classes=task.classes,
         invalid=false if stated.attribute == "valid" else None,
+        reads_negation=bool(stated.negated),
     )

@@ -1,5 +1,6 @@
 """Score a fitted model on the test fold, whose patients neither trained it nor chose anything."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -43,15 +44,25 @@ class HeldOut:
 
 
 def hold_out(model: Phenotyper, suite: Suite) -> HeldOut:
+    examples = np.unique(np.concatenate([t.examples[t.folds == TEST_FOLD] for t in suite.tasks]))
+    found = model.predict([suite.mentions[example] for example in examples])
+    answers = {
+        (task, int(example)): max(classes, key=classes.__getitem__)
+        for example, tasks in zip(examples, found, strict=True)
+        for task, classes in tasks.items()
+    }
+    return count_answers(answers, suite)
+
+
+def count_answers(answers: Mapping[tuple[str, int], str], suite: Suite) -> HeldOut:
+    """`answers` holds a class for each task and example of the test fold."""
     tested = [(task, task.folds == TEST_FOLD) for task in suite.tasks]
-    examples = np.unique(np.concatenate([task.examples[kept] for task, kept in tested]))
     patients = np.unique(np.concatenate([task.patients[kept] for task, kept in tested]))
-    found = dict(zip(examples, model.predict([suite.mentions[e] for e in examples]), strict=True))
     counts = {}
     for task, kept in tested:
-        predicted = np.argmax([list(found[e][task.name].values()) for e in task.examples[kept]], 1)
+        predicted = [task.classes.index(answers[task.name, e]) for e in task.examples[kept]]
         owners = np.searchsorted(patients, task.patients[kept])
-        labels = (task.labels[kept], predicted, len(task.classes))
+        labels = (task.labels[kept], np.array(predicted), len(task.classes))
         counts[task.name] = f1.count(*labels, owners, len(patients))
     return HeldOut(counts)
 

@@ -33,6 +33,8 @@ class Head(Definition):
     classes: tuple[str, ...]
     invalid: str | None = None
     """The class that says a mention is a false match."""
+    reads_negation: bool = False
+    """Whether its classes tell a negated mention from an affirmed one."""
 
 
 class Network(Definition):

@@ -38,7 +38,7 @@ def train_network(
     objective = JointCrossEntropy(labels, classes, parts.train, runtime.device)
     mentions = [suite.mentions[example] for example in examples]
     concepts = torch.from_numpy(one_hot(mentions, suite.concepts)).to(runtime.device)
-    seed = derive_seed(study.seed, *(task.name for task in tasks), TEST_FOLD)
+    seed = derive_seed(study.request.seed, *(task.name for task in tasks), TEST_FOLD)
 
     def chosen(body: Body, stated: TaskSettings) -> Fitted:
         sizes = [len(task.labels) for task in tasks]

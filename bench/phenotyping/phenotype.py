@@ -16,10 +16,10 @@ from bench.phenotyping.timeline import can_tabulate, open_timeline
 def phenotype(model: Phenotyper, notes: Iterable[Note], out: Path, table: Path) -> Counter[str]:
     """Give attributes to the notes' spans. If a note cannot be read, neither file is written.
 
-    Counts notes, mentions and rows, and the spans that were invalid or unknown to the model.
+    Counts notes, mentions, rows and guesses, and the spans that were invalid or unknown.
     """
     tally: Counter[str] = Counter()
-    tabulated = can_tabulate(model.manifest.heads)
+    tabulated = can_tabulate(model.manifest)
     with atomic(out) as lines, atomic(table) as rows, open_timeline() as timeline:
         with lines.open("w", encoding="utf-8", newline="\n") as file:
             for finding in findings(model, notes, tally):
@@ -49,7 +49,9 @@ def notices(manifest: Manifest, tally: Counter[str]) -> Iterator[str]:
         yield "This model was fitted on synthetic notes. Expect many errors on real ones."
     if tally["unknown"]:
         yield f"{tally['unknown']:,} spans are of concepts that the model lacks, and are left out."
-    if not can_tabulate(manifest.heads):
+    if sides := tally["guessed laterality"]:
+        yield f"{sides:,} mentions have no side, since no word near them states the model's answer."
+    if not can_tabulate(manifest):
         yield (
             "The timeline is empty: it needs a model of the ophthalmology suite's temporality "
             "tasks. Fit one with --suite ophthalmology."

@@ -3,17 +3,21 @@
 import csv
 import sqlite3
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from itertools import groupby
 from typing import NamedTuple, TextIO
 
+from bench.definitions import builtin_folder, read_definition
 from bench.leaderboards.escaping import cell
 from bench.notes.note import Note, Span
-from bench.phenotyping.manifest import Head
+from bench.phenotyping.manifest import Manifest
+from bench.tasks.definition import SuiteDefinition
 
 PRESENT, ABSENT = "Present", "Not Present"
-_STAGES = {"A1": "DR, unstaged", "A2": "NPDR", "A3": "PDR"}
+# The class ABSENT also holds the past, a risk and a relative's disease, so it is no denial.
+_UNAFFIRMED = "not affirmed"
+_STAGES = {"A1": "unstaged DR", "A2": "NPDR", "A3": "PDR"}
 _GRADES = ("", "Mild", "Moderate", "Severe", "NHR-PDR", "HR-PDR")
 _CONDITIONS = {
     "A4": "neovascularization",
@@ -52,11 +56,14 @@ _Cell = tuple[str, list[_Said]]
 """A value, and the mentions that support it."""
 
 
-def can_tabulate(heads: Iterable[Head]) -> bool:
-    """Whether a model gives the concepts of the table the temporalities that it understands."""
+def can_tabulate(manifest: Manifest) -> bool:
+    """Whether a model means by its concepts and temporalities what the table takes them for."""
+    eyes = read_definition(builtin_folder("tasks") / "ophthalmology.toml", SuiteDefinition).concepts
     understood = [
-        set(head.classes) <= set(_TEMPORALITIES[concept])
-        for head in heads
+        head.reads_negation
+        and manifest.concepts[concept].name == eyes[concept].name
+        and set(head.classes) <= set(_TEMPORALITIES[concept])
+        for head in manifest.heads
         for concept in head.concepts
         if head.attribute == "temporality" and concept in _TEMPORALITIES
     ]
@@ -81,6 +88,7 @@ class Timeline:
         # Nothing shows that a note without a patient or a date belongs with any other.
         alone = note.id if note.patient is None or note.date is None else ""
         visit = (note.patient or "", note.date.isoformat() if note.date else "", alone)
+        grade = grade if grade in _GRADES else ""
         said = _Said(span.concept, temporality, grade, f"{note.id}[{span.start}:{span.end}]")
         eyes = {"OU": ("OD", "OS"), "": ("unknown",)}.get(side, (side,))
         self.database.executemany(
@@ -120,7 +128,7 @@ def _summary(said: Sequence[_Said]) -> dict[str, str]:
         if affirmed[concept]:
             cells[column] = "present", affirmed[concept]
         elif denied[concept]:
-            cells[column] = "not present", denied[concept]
+            cells[column] = _UNAFFIRMED, denied[concept]
     for temporality, column in _TREATED.items():
         given = _by_concept(said, temporality)
         names = "; ".join(name for concept, name in _TREATMENTS.items() if concept in given)
@@ -131,9 +139,7 @@ def _summary(said: Sequence[_Said]) -> dict[str, str]:
         for concept, column in _CONDITIONS.items()
         if affirmed[concept] and denied[concept]
     }
-    # Denying retinopathy contradicts every stage; denying PDR does not contradict NPDR.
-    staged = [concept for concept in _STAGES if affirmed[concept]]
-    if staged and (against := [e for c in sorted({"A1", staged[-1]}) for e in denied[c]]):
+    if against := _against_stage(affirmed, denied, cells["stage"][1]):
         conflicts = {"stage": against, **conflicts}
     return {
         **{column: value for column, (value, _) in cells.items()},
@@ -146,15 +152,28 @@ def _stage(affirmed: dict[str, list[_Said]], denied: dict[str, list[_Said]]) -> 
     """The worst stage that is affirmed."""
     for concept, name in reversed(_STAGES.items()):
         if mentions := affirmed[concept]:
-            grades = [each.grade for each in mentions if each.grade in _GRADES]
-            if grade := max(grades, key=_GRADES.index, default=""):
+            if grade := max((each.grade for each in mentions), key=_GRADES.index):
                 worst = grade if grade.endswith(name) else f"{grade.lower()} {name}"
                 return worst, [each for each in mentions if each.grade == grade]
             return name, mentions
     if denied["A1"]:
-        return "no DR", denied["A1"]
-    named = [f"no {name}" for concept, name in _STAGES.items() if denied[concept]]
+        return f"DR {_UNAFFIRMED}", denied["A1"]
+    named = [f"{name} {_UNAFFIRMED}" for concept, name in _STAGES.items() if denied[concept]]
     return "; ".join(named), [each for concept in _STAGES for each in denied[concept]]
+
+
+def _against_stage(
+    affirmed: dict[str, list[_Said]], denied: dict[str, list[_Said]], cited: list[_Said]
+) -> list[_Said]:
+    """A lesser stage or grade, and a denial of the stage or of any retinopathy."""
+    if not cited or (worst := cited[0]).temporality != PRESENT:
+        return []
+    lesser = [
+        each
+        for each in (*affirmed["A2"], *affirmed["A3"])
+        if each.concept != worst.concept or each.grade not in ("", worst.grade)
+    ]
+    return lesser + [each for concept in sorted({"A1", worst.concept}) for each in denied[concept]]
 
 
 def _by_concept(said: Sequence[_Said], temporality: str) -> dict[str, list[_Said]]:

@@ -1,5 +1,7 @@
 """One encoder after one arm's stage, made by the same cached jobs as a run's."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from bench.encoders.conformance import Encoder, examine
@@ -8,11 +10,11 @@ from bench.encoders.registry import resolve_encoder
 from bench.errors import BenchError, Notify
 from bench.runs.arms import Arm, choose_arms
 from bench.runs.cache import Cache
-from bench.runs.graph import EncoderJobs, SuiteJobs
+from bench.runs.graph import SuiteJobs
 from bench.runs.inputs import Model
 from bench.runs.job import perform
+from bench.runs.lineup import encoder_rows
 from bench.runs.plan import open_suite
-from bench.runs.preflight import check_corpus, window_notices
 from bench.runs.protocol import Protocol, load_protocol
 from bench.runs.request import Request
 from bench.runs.resources import Resources, choose_resources
@@ -28,51 +30,49 @@ class StageFailedError(BenchError):
 class Study:
     """A request for one encoder in one arm, looked up. Nothing has been trained."""
 
+    request: Request
     suite: Suite
     protocol: Protocol
     encoder: Encoder
     arm: Arm
-    seed: int
     cache: Cache
     runtime: Runtime
 
 
 def look_up(request: Request, notify: Notify) -> Study:
-    protocol, arms = load_protocol(request.protocol), choose_arms(request.arms)
-    if len(arms) > 1:
-        raise BenchError(f"Name one arm, as a stage and a mode: {arms[0].name}, say.")
-    (source,), settings = request.encoders, protocol.settings
-    name, entry = resolve_encoder(source)
+    protocol, (arm, *others) = load_protocol(request.protocol), choose_arms(request.arms)
+    if others:
+        raise BenchError(f"Name one arm, as a stage and a mode: {arm.name}, say.")
+    name, entry = resolve_encoder(request.encoders[0])
     choose_device(request.device)
     cache = Cache(request.cache.absolute())
-    suite = open_suite(request, settings, cache, notify)
+    suite = open_suite(request, protocol.settings, cache, notify)
+    if arm.pretrains and suite.corpus is None:
+        raise BenchError(f"{arm.name} pretrains, and there is no corpus. --corpus gives one.")
     encoder = examine(name, entry)
     runtime = choose_resources(replace(request, workers=1), encoder.parameters).runtime
-    return Study(suite, protocol, encoder, arms[0], request.seed, cache, runtime)
+    return Study(request, suite, protocol, encoder, arm, cache, runtime)
 
 
-def staged_adapter(study: Study, notify: Notify) -> HuggingFaceAdapter:
-    """The study's Hugging Face checkpoint with the vocabulary and the weights of its stage."""
-    suite, settings, encoder, arm = study.suite, study.protocol.settings, study.encoder, study.arm
-    if arm.pretrains:
-        if encoder.cannot_pretrain:
-            raise BenchError(f"{encoder.name}: {encoder.cannot_pretrain} Choose the stage zero.")
-        if suite.corpus is None:
-            raise BenchError(f"{arm.name} pretrains, and there is no corpus. --corpus gives one.")
-        check_corpus(suite.corpus, encoder, [arm], settings)
-    shared = SuiteJobs(suite, settings, [study.seed])
-    jobs = EncoderJobs(shared, encoder, Resources(study.runtime, 1))
-    for notice in (*encoder.notices, *window_notices(encoder, jobs.windows, settings.window)):
-        notify(f"{encoder.name}: {notice}")
+@contextmanager
+def staged_adapter(study: Study, notify: Notify) -> Iterator[HuggingFaceAdapter]:
+    """The study's checkpoint with its stage's vocabulary and weights, which stay in the cache."""
+    encoder, cache, request = study.encoder, study.cache, study.request
+    shared = SuiteJobs(study.suite, study.protocol.settings, [request.seed])
+    (row,) = encoder_rows(
+        encoder, [study.arm], shared, request, Resources(study.runtime, 1), notify
+    )
+    if row.record.status == "unsupported":
+        raise BenchError(f"{encoder.name}: {row.record.notices[-1]} Choose the stage zero.")
 
-    vocabulary = shared.vocabulary if arm.stage == "learned" else None
-    weights = jobs.weights(arm)
-    for goal in filter(None, (vocabulary, weights)):
-        study.cache.create()
-        for job in [] if study.cache.has(goal.key) else goal.closure():
-            if not study.cache.has(job.key):
-                notify(f"{encoder.name}: {job.title}")
-                if failure := perform(study.cache, job.key, job.work, study.runtime):
-                    raise StageFailedError(f"{job.title}: {failure.message}")
-    keys = (job.key if job else None for job in (vocabulary, weights))
-    return Model(encoder.entry, encoder.fingerprint, *keys).open_checkpoint(study.cache)
+    goals = (shared.vocabulary if study.arm.stage == "learned" else None, row.weights)
+    cache.create()
+    with cache.in_use():
+        for goal in filter(None, goals):
+            for job in [] if cache.has(goal.key) else goal.closure():
+                if not cache.has(job.key):
+                    notify(f"{encoder.name}: {job.title}")
+                    if failure := perform(cache, job.key, job.work, study.runtime):
+                        raise StageFailedError(f"{job.title}: {failure.message}")
+        keys = (goal.key if goal else None for goal in goals)
+        yield Model(encoder.entry, encoder.fingerprint, *keys).open_checkpoint(cache)
