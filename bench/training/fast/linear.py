@@ -1,9 +1,9 @@
 """Linear layers through oneDNN, which picks its float32 kernels by instruction set.
 
-torch's default on x86 is MKL, which picks them by vendor and runs at half speed on AMD.
+torch's default on x86 is MKL, which picks them by vendor and leaves AMD's AVX-512 unused, at half
+the speed. Without AVX-512, MKL is the faster one.
 """
 
-import platform
 from functools import cache
 from typing import Any
 
@@ -24,8 +24,8 @@ def product(left: Tensor, right: Tensor, bias: Tensor | None = None) -> Tensor:
 
 @cache
 def _available() -> bool:
-    on_x86 = platform.machine().lower() in ("x86_64", "amd64")
-    return on_x86 and hasattr(torch.ops.mkldnn, "_linear_pointwise")
+    wide = torch.backends.cpu.get_cpu_capability() == "AVX512"
+    return wide and hasattr(torch.ops.mkldnn, "_linear_pointwise")
 
 
 def _suits(inputs: Tensor, weight: Tensor) -> bool:

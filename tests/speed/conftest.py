@@ -1,0 +1,68 @@
+"""Each benchmark runs our path and a reference, and the summary gives the ratio of their times."""
+
+from functools import cache
+
+import pytest
+
+from bench.encoders.conformance import examine
+from bench.encoders.registry import resolve_encoder
+from bench.runs.inputs import Data
+from bench.runs.request import Request
+from bench.runs.resources import choose_resources
+from bench.tasks.suite import load_suite
+from bench.training.fast.allocator import keep_freed_memory
+
+TIMES = pytest.StashKey[dict]()
+
+
+@pytest.fixture(params=["reference", "ours"], scope="session")
+def ours(request):
+    """Session scope runs every reference first, before the allocator is changed for good."""
+    if request.param == "ours":
+        keep_freed_memory()
+    return request.param == "ours"
+
+
+@pytest.fixture(scope="session")
+def data():
+    suite = load_suite("ophthalmology", synthetic_corpus_patients=10)
+    return Data(suite.mentions, suite.concepts, {task.name: task for task in suite.tasks})
+
+
+@pytest.fixture(scope="session")
+def prepare(data):
+    """An encoder, its windows over the suite, and the runtime that `bench run` would give it."""
+
+    @cache
+    def prepared(name, window):
+        encoder = examine(*resolve_encoder(name))
+        runtime = choose_resources(Request((name,)), encoder.parameters).runtime
+        return encoder, data.windows(encoder.adapter, window, None)[0], runtime
+
+    return prepared
+
+
+@pytest.fixture
+def measure(benchmark, request, ours):
+    def timed(title, work, runtime, rounds, scale=1.0):
+        """`scale` multiplies the time, where `work` is a known share of what the title names."""
+
+        def whole():
+            work()
+            runtime.synchronise()
+
+        benchmark.group = title
+        with runtime.applied():
+            benchmark.pedantic(whole, rounds=rounds, warmup_rounds=min(2, rounds // 2))
+        times = request.config.stash.setdefault(TIMES, {})
+        times.setdefault(title, {})[ours] = benchmark.stats["median"] * scale
+
+    return timed
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    terminalreporter.section("seconds: reference, ours, and the first over the second")
+    for title, times in config.stash.get(TIMES, {}).items():
+        if len(times) == 2:
+            reference, own = times[False], times[True]
+            terminalreporter.line(f"{reference:9.4f} {own:9.4f} {reference / own:7.2f}  {title}")

@@ -1,0 +1,127 @@
+"""Timings on the ophthalmology suite's windows. docs/speed.md says how to read them."""
+
+import numpy as np
+import pytest
+import torch
+
+from bench.runs.protocol import load_protocol
+from bench.tasks.folds import FOLDS, split
+from bench.training.classifier import Classifier
+from bench.training.fast.embedding import keep_used_rows
+from bench.training.fast.linear import product
+from bench.training.forward import accelerate
+from bench.training.grid import Problem, search
+from bench.training.masking import Masker
+from bench.training.objective import WeightedCrossEntropy
+from bench.training.pretrain import loss_share, pretraining_stepper
+from bench.training.spans import SpanVectors, StoredVectors, encode_once
+from bench.training.stepping import Stepper
+from tests.speed import plain
+
+PAPER, QUICK = (load_protocol(name).settings for name in ("paper", "quick"))
+
+
+def first_fold(body, encoder, data, task, runtime):
+    parts = split(task.folds, 0)
+    objective = WeightedCrossEntropy(task.labels, len(task.classes), parts.train, runtime.device)
+    concepts = torch.from_numpy(data.one_hot(task)).to(runtime.device)
+    return Problem(body, encoder.width, concepts, objective, parts)
+
+
+def by_size(data):
+    return sorted(data.tasks.values(), key=lambda task: len(task.labels))
+
+
+def test_frozen_grid_against_encoding_at_every_step(ours, measure, prepare, data):
+    encoder, windows, runtime = prepare("bert-tiny", PAPER.window)
+    task = by_size(data)[len(data.tasks) // 2]
+    own, model = windows.take(data.rows(task)), encoder.adapter.model()
+
+    def work():
+        if ours:
+            body = StoredVectors(encode_once(model, own, runtime), runtime.device)
+        else:
+            body = plain.Reencoded(plain.Spans(model.model, own, runtime.device))
+        search(first_fold(body, encoder, data, task, runtime), PAPER.frozen, 0, runtime)
+
+    measure("frozen grid, bert-tiny: one fold of the median task", work, runtime, rounds=1)
+
+
+def test_frozen_arm_against_only_encoding(ours, measure, prepare, data):
+    """A fifth of the arm: of the distinct windows, and of each task's folds."""
+    encoder, windows, runtime = prepare("minilm", PAPER.window)
+    whole = np.column_stack([windows.ids, windows.lengths, windows.spans])
+    fifth = np.unique(whole, axis=0, return_index=True)[1][::FOLDS]
+    model = encoder.adapter.model()
+    # The heads need every vector. Making them is timed on the fifth alone.
+    vectors = encode_once(model, windows, runtime) if ours else None
+
+    def work():
+        if not ours:
+            return plain.Spans(model.model, windows, runtime.device).encode(fifth, runtime)
+        encode_once(model, windows.take(fifth), runtime)
+        for task in data.tasks.values():
+            body = StoredVectors(vectors[data.rows(task)], runtime.device)
+            search(first_fold(body, encoder, data, task, runtime), PAPER.frozen, 0, runtime)
+        return None
+
+    measure("frozen arm, minilm: a fifth, against only encoding", work, runtime, rounds=1)
+
+
+@pytest.mark.parametrize(
+    ("name", "rounds"), [("bert-tiny", 30), ("minilm", 7), ("bert-base-cased", 3)]
+)
+def test_fine_tuning_step(ours, measure, prepare, data, name, rounds):
+    encoder, windows, runtime = prepare(name, QUICK.window)
+    task = by_size(data)[-1]
+    own, model = windows.take(data.rows(task)), encoder.adapter.model()
+    rows = np.random.default_rng(0).choice(len(own), QUICK.unfrozen.batches[0], replace=False)
+    if ours:
+        keep_used_rows(model, torch.from_numpy(own.ids))
+        body = SpanVectors(model, own, runtime.device)
+        problem = first_fold(body, encoder, data, task, runtime)
+        whole = Classifier(body, encoder.width, problem.concepts, 256, len(task.classes), 0.1)
+        stepper = Stepper([{"params": list(whole.train().parameters())}], 1.0, runtime)
+
+        def step():
+            stepper.step(lambda _: problem.objective.loss(whole(rows), rows, rows), 1, 1e-5)
+    else:
+        step = plain.fine_tuning(model.model, own, rows, task.labels, runtime)
+    measure(f"fine-tuning step, {name}", step, runtime, rounds)
+
+
+def test_masked_lm_step(ours, measure, prepare):
+    encoder, windows, runtime = prepare("bert-tiny", QUICK.window)
+    settings, rng = QUICK.pretraining, np.random.default_rng(0)
+    some = windows.take(rng.choice(len(windows), settings.batch))
+    batch = Masker(encoder.adapter.tokenizer, settings)(some.ids, some.real(), rng)
+    model, _ = encoder.adapter.checkpoint.masked_lm()
+    if ours:
+        stepper = pretraining_stepper(
+            accelerate(model.to(runtime.device)).train(), settings, runtime
+        )
+
+        def step():
+            stepper.step(lambda part: loss_share(model, batch, runtime, part), len(some), 1e-5)
+    else:
+        step = plain.masked_lm(model, batch, runtime)
+    measure("masked-LM step, bert-tiny", step, runtime, rounds=7)
+
+
+def test_encoding_against_a_large_matrix_product(ours, measure, prepare):
+    """Both are scaled to 10^12 operations, so the ratio is our share of the ceiling."""
+    encoder, windows, runtime = prepare("bert-base-cased", PAPER.window)
+    title = "encoding, bert-base-cased: 10^12 operations, against a matrix product"
+    if not ours:
+        square = torch.randn(3072, 3072, device=runtime.device)
+        with runtime.autocast():
+            measure(title, lambda: product(square, square), runtime, 7, 1e12 / (2 * 3072**3))
+        return
+    rows = np.flatnonzero(windows.lengths == PAPER.window)[: runtime.rows_at_once]
+    body = SpanVectors(encoder.adapter.model(), windows, runtime.device)
+    config, tokens = encoder.adapter.checkpoint.config, PAPER.window
+    width, layers = config.hidden_size, config.num_hidden_layers
+    # Only work that is really done counts: of the last layer, its keys and values.
+    layer = 4 * width**2 + 2 * width * config.intermediate_size + 2 * width * tokens
+    operations = 2 * len(rows) * tokens * ((layers - 1) * layer + 2 * width**2)
+    measure(title, lambda: body.encode(rows, runtime), runtime, 3, 1e12 / operations)
