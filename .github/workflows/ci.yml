@@ -1,0 +1,61 @@
+name: CI
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+  workflow_dispatch:
+    inputs:
+      publish:
+        description: Publish the committed leaderboards to GitHub Pages
+        type: boolean
+        default: false
+
+permissions:
+  contents: read
+
+env:
+  # The CPU build of torch, which is several gigabytes smaller.
+  PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu
+
+jobs:
+  check:
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+          cache: pip
+          cache-dependency-path: constraints.txt
+      - name: Lint, test and gate
+        run: .ci/run
+      - name: Keep the gate's report and its board
+        if: always()
+        uses: actions/upload-artifact@v4
+        with:
+          name: gate
+          include-hidden-files: true
+          path: |
+            .tox/gate.xml
+            .tox/shared/tmp/candidate
+
+  publish:
+    if: inputs.publish
+    needs: check
+    runs-on: ubuntu-latest
+    permissions:
+      contents: read
+      id-token: write
+      pages: write
+    environment:
+      name: github-pages
+      url: ${{ steps.pages.outputs.page_url }}
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/upload-pages-artifact@v3
+        with:
+          path: leaderboards
+      - id: pages
+        uses: actions/deploy-pages@v4
