@@ -1,4 +1,4 @@
-"""Measure models from `bench fit`: one against another, or on labelled mentions of real notes."""
+"""Measure a model from `bench fit`: against separate models, or on mentions of real notes."""
 
 import argparse
 import csv
@@ -9,9 +9,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from tabulate import tabulate
 
-from bench.phenotyping.held_out import hold_out
+from bench.leaderboards.store import load_board
+from bench.phenotyping.cues import guessed
+from bench.phenotyping.held_out import count_answers, hold_out
 from bench.phenotyping.phenotyper import Phenotyper
 from bench.stats.estimate import from_variance
 from bench.tasks.examples import Mention
@@ -29,16 +32,23 @@ class Answer(NamedTuple):
     predicted: str
 
 
-def compare(first: Path, second: Path) -> str:
-    """Both models must have been fitted on all tasks of the ophthalmology suite."""
-    suite = load_suite("ophthalmology")
-    a, b = (hold_out(Phenotyper(folder, Runtime()), suite) for folder in (first, second))
+def compare(folder: Path, board: Path, row: str) -> str:
+    """A board's row is a model for each task. Its first fold has the fitted model's split."""
+    suite, (encoder, _, arm) = load_suite("ophthalmology"), row.rpartition(":")
+    if load_board(board).suite.digest != suite.digest:
+        sys.exit(f"{board}: not a board of today's ophthalmology suite")
+    lines = pd.read_parquet(board / "predictions.parquet")
+    lines = lines[(lines.encoder == encoder) & (lines.arm == arm) & (lines.seed == 0)]
+    if lines.empty:
+        sys.exit(f"{board}: has no finished row {row} at seed 0")
+    answers = dict(zip(zip(lines.task, lines.example, strict=True), lines.predicted, strict=True))
+    a, b = hold_out(Phenotyper(folder, Runtime()), suite), count_answers(answers, suite)
     ours, theirs, gap = a.scores(), b.scores(), a.minus(b)
     rows = [(task, s.score, theirs.tasks[task].score) for task, s in ours.tasks.items()]
     rows.append(("mean of tasks", ours.mean.score, theirs.mean.score))
     low, high = gap.interval
     return (
-        tabulate(rows, ("task", first.name, second.name), floatfmt=".3f")
+        tabulate(rows, ("task", folder.name, row), floatfmt=".3f")
         + f"\n\nDifference {gap.value:+.3f}, 95% interval {low:+.3f} to {high:+.3f}, p {gap.p:.2g}"
     )
 
@@ -52,22 +62,33 @@ def real(folder: Path, notes: Path) -> str:
         [Mention(texts[r["note"]], int(r["start"]), int(r["end"]), r["concept"]) for r in labels]
     )
     answers = defaultdict(list)
+    sides: dict[str, list[bool]] = defaultdict(list)
     for row, tasks in zip(labels, found, strict=True):
-        for head in model.manifest.heads:
-            if head.task in tasks and (gold := row.get(head.attribute)):
-                best = max(tasks[head.task], key=tasks[head.task].__getitem__)
-                best = str(best != head.invalid).lower() if head.invalid else best
+        given = {}
+        for head in (head for head in model.manifest.heads if head.task in tasks):
+            best = max(tasks[head.task], key=tasks[head.task].__getitem__)
+            best = str(best != head.invalid).lower() if head.invalid else best
+            given[head.attribute] = best
+            if gold := row.get(head.attribute):
                 answer = Answer(row["note"], head.task, gold, best)
                 answers[row["sample"], head.attribute].append(answer)
-    return tabulate(
+        if row["valid"] == "true":
+            where = (texts[row["note"]], int(row["start"]), int(row["end"]), model.manifest.window)
+            verdict = "right" if given["laterality"] == row["laterality"] else "wrong"
+            sides[verdict if row["laterality"] else "not in the note"].append(
+                "laterality" in guessed(given, *where)
+            )
+    withheld = [(kind, f"{sum(each)} of {len(each)}") for kind, each in sorted(sides.items())]
+    accuracies = tabulate(
         [(*key, *_accuracy(answers[key])) for key in sorted(answers)],
         ("sample", "attribute", "right", "accuracy", "95% interval", "commonest class"),
         disable_numparse=True,
     )
+    return f"{accuracies}\n\n{tabulate(withheld, ('the side is', 'withheld as a guess'))}"
 
 
 def _accuracy(answers: Sequence[Answer]) -> Iterator[str]:
-    """The interval is a jackknife over notes. The commonest class is each task's, in this sample."""
+    """The interval is a jackknife over notes. The commonest class is each task's, among these."""
     right = np.array([answer.gold == answer.predicted for answer in answers])
     owners = np.array([answer.note for answer in answers])
     without = np.array([right[owners != note].mean() for note in np.unique(owners)])
@@ -86,11 +107,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", type=Path)
     against = parser.add_mutually_exclusive_group(required=True)
-    against.add_argument("--against", type=Path, help="another model of the ophthalmology suite")
+    against.add_argument("--against", type=Path, help="a board of the ophthalmology suite")
     against.add_argument("--real-notes", type=Path, help="the OHSU glaucoma notes, as .txt files")
+    parser.add_argument("--row", default="bert-tiny:zero-unfrozen", help="the board's row")
     arguments = parser.parse_args()
     if arguments.against:
-        sys.stdout.write(compare(arguments.model, arguments.against) + "\n")
+        sys.stdout.write(compare(arguments.model, arguments.against, arguments.row) + "\n")
     else:
         sys.stdout.write(real(arguments.model, arguments.real_notes) + "\n")
 
