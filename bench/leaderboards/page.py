@@ -4,7 +4,6 @@ import base64
 import hashlib
 import json
 import math
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
@@ -13,7 +12,7 @@ from importlib.resources import files
 import jinja2
 
 from bench.leaderboards import labels, wording
-from bench.leaderboards.board import SPARSE_BELOW, Board, Row
+from bench.leaderboards.board import SPARSE_BELOW, Board
 from bench.stats.auc import FALSE_POSITIVE_RATES
 
 
@@ -32,13 +31,6 @@ def _scale(values: Iterable[float | None], step: float) -> Scale:
     known = [value for value in values if value is not None] or [0.0]
     low, high = math.floor(min(known) / step), math.ceil(max(known) / step)
     return Scale(low * step, max(high, low + 1) * step)
-
-
-def _chosen(row: Row) -> list[tuple[str, int]]:
-    """Each configuration that selection folds chose, and how often."""
-    settings = (sorted(choice.settings.items()) for choice in row.provenance.chosen)
-    labels = (", ".join(f"{key} {value:g}" for key, value in each) for each in settings)
-    return Counter(filter(None, labels)).most_common()
 
 
 def _points(roc: Iterable[float]) -> str:
@@ -60,7 +52,7 @@ def _template() -> jinja2.Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"number": wording.number, "chosen": _chosen, "points": _points}
+    environment.filters |= {"number": wording.number, "chosen": wording.chosen, "points": _points}
     environment.globals |= {"wording": wording, "labels": labels, "sparse_below": SPARSE_BELOW}
     return environment.get_template("page.html")
 

@@ -73,8 +73,12 @@ def answer(
     if any(task.kind != "span" for task in archive.suite.tasks):
         title = "Does pretraining beat random weights, bag-of-words and the LSTM?"
         asked = {title: _RANDOM | _BASELINES} | asked
-    elif any(row.stage == "random" for row in archive.rows.values()):
-        asked = asked | {"Does pretraining beat random weights?": _RANDOM}
+    else:
+        if any(row.stage == "random" for row in archive.rows.values()):
+            asked = asked | {"Does pretraining beat random weights?": _RANDOM}
+        # Every contrast that the correction counts must be shown.
+        if baselines := {topic: label for topic, label in _BASELINES.items() if topics[topic]}:
+            asked = asked | {"Does the encoder beat a trained baseline?": baselines}
     return tuple(
         Question(title=title, findings=tuple(finding(*part) for part in parts.items()))
         for title, parts in asked.items()

@@ -1,6 +1,8 @@
 """Numbers and verdicts in words, the same in every format."""
 
 import math
+from collections import Counter, defaultdict
+from statistics import median
 
 from bench.leaderboards.board import SPARSE_BELOW, Board, Comparison, Row, TaskScore
 from bench.leaderboards.results import RowRecord
@@ -63,6 +65,22 @@ def counted(count: int, noun: str) -> str:
 def effort(row: RowRecord) -> str:
     sequences, steps = row.pretraining.sequences, row.pretraining.stopped_at
     return f"{counted(sequences, 'sequence')}, {counted(steps, 'step')}"
+
+
+def chosen(row: RowRecord) -> str:
+    """What selection folds chose, setting by setting: each value, or the range of many."""
+    values = defaultdict(list)
+    for choice in row.provenance.chosen:
+        for name, value in choice.settings.items():
+            values[name].append(value)
+    parts = []
+    for name, of in sorted(values.items()):
+        times = Counter(of).most_common()
+        if len(times) > 4:
+            parts.append(f"{name} {min(of):g} to {max(of):g} (median {median(of):g})")
+        else:
+            parts.append(f"{name} " + ", ".join(f"{x:g} ({counted(n, 'fit')})" for x, n in times))
+    return "; ".join(parts)
 
 
 def bound(comparison: Comparison) -> str:

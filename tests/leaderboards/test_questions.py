@@ -6,6 +6,7 @@ from bench.leaderboards import questions, wording
 from bench.leaderboards.archive import from_results
 from bench.leaderboards.board import Comparison
 from bench.leaderboards.build import build_board
+from bench.leaderboards.results import Choice
 from tests.leaderboards import fake
 
 TASKS = {name: {"x": 600, "y": 600} for name in "tuv"}
@@ -55,6 +56,22 @@ def test_planned_contrasts_are_one_family_that_counts_each_pair_once():
     assert strongest.p_holm / strongest.p == pytest.approx(2)
     assert board.detectable.tests == 2
     assert 0 < board.detectable.alone < board.detectable.corrected
+
+
+def test_every_contrast_that_the_correction_counts_is_shown():
+    rows = {"g:zero-frozen": 0.6, "g:zero-unfrozen": 0.9, "g:random-frozen": 0.5}
+    board, (*_, words) = findings(rows | {"bag-of-words:baseline": 0.7})
+    assert pairs(words) == {("g:zero-unfrozen", "bag-of-words:baseline"): "better"}
+    assert board.detectable.tests == len(board.contrasts) == 3
+
+
+def test_chosen_settings_are_counted_or_given_as_a_range():
+    fits = [
+        Choice(task="t", seed=0, fold=fold, settings={"rate": 0.1 if fold else 1, "step": step})
+        for fold, step in enumerate([30, 10, 700, 40, 20])
+    ]
+    (row,) = fake.with_provenance(fake.results({"g:zero-frozen": 0.8}), chosen=fits).rows
+    assert wording.chosen(row) == "rate 0.1 (4 fits), 1 (1 fit); step 10 to 700 (median 30)"
 
 
 def test_an_unanswered_question_gives_the_command_that_adds_its_rows():
