@@ -44,7 +44,7 @@ def prune(
         str | None, Option(metavar="SIZE", help="Remove the longest unused, down to 20GB, say.")
     ] = None,
     everything: Annotated[
-        bool, Option("--all", help="Remove every job, and so all note text.")
+        bool, Option("--all", help="Remove every job, and so all text of your notes.")
     ] = False,
 ) -> None:
     """Remove jobs. Boards are untouched, and a run that needs a job does it again."""

@@ -44,7 +44,8 @@ def fingerprint(entry: Entry, adapter: Adapter) -> str:
         files = folder_digest(adapter.checkpoint.folder, entry.trust_remote_code)
         return digest(files, is_cased(adapter))
     weights = hashlib.sha256()
-    for tensor in adapter.model().state_dict().values():
+    model = adapter.model()
+    for tensor in (model.state_dict() | dict(model.named_buffers())).values():
         weights.update(tensor.detach().cpu().reshape(-1).view(torch.uint8).numpy().tobytes())
     code = file_digest(Path(inspect.getfile(type(adapter))))
     return digest(code, type(adapter).__name__, repr(entry.options), weights.hexdigest())

@@ -69,11 +69,13 @@ def survey(
 
 
 class Dask:
-    def __init__(self, cluster: Cluster, cache: Cache, runtime: Runtime) -> None:
+    def __init__(self, cluster: Cluster, cache: Cache, runtime: Runtime, notify: Notify) -> None:
         self.cache, self.runtime = cache, runtime
         self.slots = 2 * cluster.workers
         self._client = _connect(cluster.address)
         self._submitted: set[Any] = set()  # Dask cancels a task that nobody refers to.
+        self._closed = threading.Event()
+        threading.Thread(target=self._watch, args=(notify,), daemon=True).start()
 
     def submit(self, job: Job) -> Future[Failure | None]:
         answer: Future[Failure | None] = Future()
@@ -91,8 +93,16 @@ class Dask:
 
     def close(self) -> None:
         """Workers finish the jobs that they have begun, and the cache keeps those."""
+        self._closed.set()
         with suppress(OSError):
             self._client.close()
+
+    def _watch(self, notify: Notify) -> None:
+        """A batch system ends workers at their wall time, and Dask then waits without a word."""
+        with suppress(Exception):  # Jobs report a scheduler that is gone.
+            while not self._closed.wait(_SECONDS_FOR_A_WORKER):
+                if not self._client.nthreads():
+                    notify("The cluster has no workers. The run waits until you start some.")
 
     def _settle(self, answer: Future[Failure | None], task: Any) -> None:
         from distributed import KilledWorker

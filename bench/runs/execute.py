@@ -42,9 +42,9 @@ def execute(plan: Plan, notify: Notify, on_progress: OnProgress | None = None) -
     records = {record.name: record for record in plan.blank.rows}
     failures: list[Failure] = []
     board = None
-    with plan.cache.in_use(), closing(_executor(plan)) as executor:
+    with plan.cache.in_use(), closing(_executor(plan, notify)) as executor:
         here = InProcess(plan.cache, plan.resources.here)
-        schedule = Schedule(plan.agenda, executor, here, on_start, on_done)
+        schedule = Schedule(plan.agenda, executor, here, plan.resources.runtime, on_start, on_done)
         for ended in schedule.run():
             frames = []
             for item, failure in ended:
@@ -52,16 +52,14 @@ def execute(plan: Plan, notify: Notify, on_progress: OnProgress | None = None) -
                     record, predictions = item.row.finished(plan.cache)
                     frames.append(predictions)
                     if plan.keep_weights:
-                        item.row.copy_weights(plan.cache, plan.keep_weights)
+                        item.row.copy_weights(plan.cache, plan.keep_weights, plan.blank)
                 else:
                     failures.append(failure)
                     record = _unfinished(item, failure)
                 records[record.name] = record
                 if item.jobs and not (failure and failure is schedule.halted):
-                    notify(
-                        f"{record.name} "
-                        + (f"failed: {failure.message}" if failure else "is done.")
-                    )
+                    news = f"failed: {failure.message} {failure.detail}" if failure else "is done."
+                    notify(f"{record.name} {news}".strip())
             if schedule.halted and not schedule.open:
                 notify(schedule.halted.message)
             board = _publish(plan, records, frames, last=not schedule.open)
@@ -71,9 +69,9 @@ def execute(plan: Plan, notify: Notify, on_progress: OnProgress | None = None) -
     )
 
 
-def _executor(plan: Plan) -> Executor:
+def _executor(plan: Plan, notify: Notify) -> Executor:
     if plan.resources.cluster:
-        return Dask(plan.resources.cluster, plan.cache, plan.resources.runtime)
+        return Dask(plan.resources.cluster, plan.cache, plan.resources.runtime, notify)
     if plan.resources.workers == 1:
         return InProcess(plan.cache, plan.resources.runtime)
     return Processes(plan.cache, plan.resources.runtimes())

@@ -12,9 +12,10 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from bench.digests import digest
-from bench.errors import describe
+from bench.errors import BenchError, describe
 from bench.runs.cache import KEY_DIGITS, Cache, Draft
 from bench.training.runtime import Runtime, TimeLimitError
+from bench.training.stepping import DivergedError
 
 ALGORITHM = 1
 """Raise this with any change to the code that changes a job's result."""
@@ -61,6 +62,9 @@ class Job:
 class Failure:
     kind: Literal["error", "lost", "time", "disk", "cluster"]
     message: str
+    """Goes on the board."""
+    detail: str = ""
+    """For the user alone, since it may name their files."""
 
     @property
     def halts(self) -> bool:
@@ -125,6 +129,8 @@ def failure_of(error: Exception) -> Failure:
             "The disk that holds the cache is full. Finished work is kept: free some space "
             "(`bench cache show` has ours) and run the same command again.",
         )
+    if isinstance(error, BenchError) and not isinstance(error, DivergedError):
+        return Failure("error", "Its notes or its encoder could not be read.", str(error))
     return Failure("error", describe(error))
 
 

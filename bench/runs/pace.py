@@ -50,7 +50,10 @@ def step_pace(
     few, more = sizes or _batch_sizes(runtime)
     stepper = Stepper([{"params": list(model.train().parameters())}], 1.0, runtime)
     short = _time(lambda: stepper.step(lambda _: loss(few), 1, 0.0), runtime)
-    long = _time(lambda: stepper.step(lambda _: loss(more), 1, 0.0), runtime)
+    try:
+        long = _time(lambda: stepper.step(lambda _: loss(more), 1, 0.0), runtime)
+    except torch.OutOfMemoryError:  # Training would split such a batch.
+        long = short * more / few
     # The bounds keep one noisy timing from giving a negative cost.
     per_row = min(max((long - short) / (more - few), long / more / 4), long / more)
     return Pace(long - per_row * more, per_row, per_row / 3)
@@ -67,7 +70,7 @@ def encoding_seconds(body: Body, runtime: Runtime) -> float:
 
 
 def _batch_sizes(runtime: Runtime) -> tuple[int, int]:
-    return (16, 64) if runtime.kind == "cuda" else (2, 8)
+    return (2, 32) if runtime.kind == "cuda" else (2, 8)
 
 
 def _rows(body: Body, count: int, quantile: float) -> NDArray[np.int64]:

@@ -83,6 +83,8 @@ def make_plan(request: Request, notify: Notify) -> Plan:
     if request.keep_weights:
         _make_private_folder(request.keep_weights)
     agenda = cheapest_first([row for row in rows if row.cells], cache)
+    if request.time_limit:
+        _check_limit(request.time_limit, agenda, notify)
     resources = replace(resources, runtime=replace(resources.runtime, deadline=deadline))
     resources = resources.fitted(request, sum(item.seconds for item in agenda))
     return Plan(suite, blank, agenda, out, cache, resources, request.keep_weights)
@@ -107,6 +109,16 @@ def open_suite(request: Request, settings: Settings, cache: Cache, notify: Notif
         notify("A board has one split, so tasks on documents take the span tasks' five folds.")
         return suite
     return split_once(suite, documents.selection, documents.test)
+
+
+def _check_limit(limit: float, agenda: Sequence[Agenda], notify: Notify) -> None:
+    """Only pretraining can stop halfway and go on."""
+    whole = [job for item in agenda for job in item.jobs.values() if job is not item.row.weights]
+    if (longest := max((job.seconds() for job in whole), default=0)) > limit:
+        notify(
+            f"warning: one job takes about {longest:,.0f} s and cannot be resumed, so its row "
+            "will not finish under this --time-limit, however often it is run."
+        )
 
 
 def _make_private_folder(folder: Path) -> None:

@@ -14,11 +14,13 @@ from bench.leaderboards.results import (
     PREDICTION_COLUMNS,
     Choice,
     Pretraining,
+    Results,
     RowRecord,
     Status,
 )
 from bench.runs.cache import Cache
 from bench.runs.graph import Cell
+from bench.runs.inputs import VOCABULARY
 from bench.runs.job import Job
 from bench.runs.task_work import FINE_TUNED, PROBABILITIES
 from bench.tasks.folds import split
@@ -88,14 +90,16 @@ class Row:
         frames = [self._predictions(cell, cache) for cell in self.cells]
         return self.record.model_copy(update=update), pd.concat(frames, ignore_index=True)
 
-    def copy_weights(self, cache: Cache, folder: Path) -> None:
-        """Copy out the fine-tuned models that the row's jobs kept."""
+    def copy_weights(self, cache: Cache, folder: Path, board: Results) -> None:
+        """Copy out the fine-tuned models that the row's jobs kept, and a learned vocabulary."""
+        row = (board.suite.name, board.protocol.name, self.record.encoder, self.record.arm)
         for cell in self.cells:
             if (kept := cache.path(cell.job.key) / FINE_TUNED).is_file():
-                parts = (self.record.encoder, self.record.arm, cell.task.name)
-                name = quote(f"{'.'.join(parts)}.seed-{cell.seed}.fold-{cell.fold}", safe="")
-                with atomic(folder / f"{name}.safetensors") as partial:
-                    shutil.copyfile(kept, partial)
+                trial = (cell.task.name, f"seed-{cell.seed}", f"fold-{cell.fold}")
+                _copy(kept, folder, *row, *trial, "safetensors")
+        for job in self.weights.closure() if self.weights else ():
+            if (learned := cache.path(job.key) / VOCABULARY).is_file():
+                _copy(learned, folder, *row, VOCABULARY)
 
     def _predictions(self, cell: Cell, cache: Cache) -> pd.DataFrame:
         task, test = cell.task, split(cell.task.folds, cell.fold).test
@@ -124,3 +128,8 @@ class Row:
             "probabilities": list(probabilities),
         }
         return pd.DataFrame(columns)[list(PREDICTION_COLUMNS)]
+
+
+def _copy(source: Path, folder: Path, *name: str) -> None:
+    with atomic(folder / quote(".".join(name), safe="")) as partial:
+        shutil.copyfile(source, partial)

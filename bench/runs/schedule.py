@@ -2,13 +2,16 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
+from dataclasses import replace
 
 from bench.runs.agenda import Agenda
 from bench.runs.executors import Executor
-from bench.runs.job import Failure, Job
+from bench.runs.job import Failure, Job, failure_of
+from bench.training.runtime import Runtime, TimeLimitError
 
 _TRIES = 3
 """For a job whose worker dies. A job that raises an error would only raise it again."""
+_SECONDS_BETWEEN_LOOKS = 2
 
 
 class Schedule:
@@ -17,11 +20,12 @@ class Schedule:
         agenda: Sequence[Agenda],
         executor: Executor,
         here: Executor,
+        runtime: Runtime,
         on_start: Callable[[Agenda, Job], None],
         on_done: Callable[[Job], None],
     ) -> None:
         self.open, self.executor, self.here = list(agenda), executor, here
-        self.on_start, self.on_done = on_start, on_done
+        self.runtime, self.on_start, self.on_done = runtime, on_start, on_done
         self.todo = {key for item in agenda for key in item.jobs}
         self.running: dict[Future[Failure | None], Job] = {}
         self.failures: dict[str, Failure] = {}
@@ -35,8 +39,19 @@ class Schedule:
                 yield ended
                 continue
             self._dispatch()
-            for future in wait(self.running, return_when=FIRST_COMPLETED).done:
+            done, _ = wait(self.running, _SECONDS_BETWEEN_LOOKS, FIRST_COMPLETED)
+            for future in done:
                 self._settle(self.running.pop(future), future.result())
+            if not done:
+                self._give_up_if_late()
+
+    def _give_up_if_late(self) -> None:
+        """Jobs watch the time limit themselves, but one that waits for a worker cannot."""
+        try:
+            self.runtime.check_time()
+        except TimeLimitError as error:
+            self.halted = failure_of(error)
+            self.running.clear()
 
     def _ended(self) -> list[tuple[Agenda, Failure | None]]:
         ended = []
@@ -69,4 +84,4 @@ class Schedule:
         elif failure.halts:
             self.halted = failure
         elif failure.kind == "error" or self.tries[job.key] >= _TRIES:
-            self.failures[job.key] = Failure(failure.kind, f"{job.title}: {failure.message}")
+            self.failures[job.key] = replace(failure, message=f"{job.title}: {failure.message}")

@@ -13,7 +13,7 @@ from bench.notes.doubts import patient_core
 from bench.notes.note import Note
 from bench.notes.reading import read_notes
 from bench.synthetic.generators import Generator
-from bench.tasks.examples import patient_of
+from bench.tasks.examples import patient_of, wording
 
 _READ = ("id", "text", "patient", "date", "date-order")
 _UNREAD = ("labels", "spans", "start", "concept", "mention")
@@ -50,9 +50,9 @@ def file_corpus(
     # `columns` also describes the labelled notes, whose further columns a corpus lacks.
     own = {ours: theirs for ours, theirs in (columns or {}).items() if ours in _READ}
     notes = partial(read_notes, path, columns=own | dict.fromkeys(_UNREAD, ""))
-    texts = {_plain(note.text) for note in annotated}
+    texts = {wording(note.text) for note in annotated}
     patients = {patient_core(note.patient) for note in annotated if note.patient is not None}
-    if anonymous := {_plain(note.text) for note in annotated if note.patient is None}:
+    if anonymous := {wording(note.text) for note in annotated if note.patient is None}:
         notify(
             "warning: some labelled notes have no patient id, so the corpus may hold other notes "
             "of their patients. Corpus patients who have one of those very texts are left out."
@@ -60,23 +60,26 @@ def file_corpus(
         patients.update(
             patient_core(note.patient)
             for note in notes()
-            if note.patient is not None and _plain(note.text) in anonymous
+            if note.patient is not None and wording(note.text) in anonymous
         )
 
-    def admitted(note: Note) -> bool:
+    def labelled(note: Note) -> bool:
         # Two exports may spell one patient 007 and 7, and leaving out too many is the safe error.
-        labelled = note.patient is not None and patient_core(note.patient) in patients
-        return bool(note.text.strip()) and not labelled and _plain(note.text) not in texts
+        return note.patient is not None and patient_core(note.patient) in patients
+
+    def admitted(note: Note) -> bool:
+        return bool(note.text.strip()) and not labelled(note) and wording(note.text) not in texts
 
     content = hashlib.sha256()
-    kept = dropped = unidentified = 0
+    kept = dropped = unidentified = strangers = 0
     for note in notes(notify=notify):
         if admitted(note):
-            content.update(digest(patient_of(note), note.text).encode())
+            content.update(_identity(note))
             kept += 1
             unidentified += note.patient is None
         else:
             dropped += 1
+            strangers += bool(note.patient and note.text.strip() and not labelled(note))
     if not kept:
         raise BenchError(f"{path}: every note is blank or belongs to an annotated patient")
     if dropped:
@@ -86,9 +89,24 @@ def file_corpus(
             f"warning: {unidentified:,} notes of {path} have no patient id. Annotated texts are "
             "left out, but other notes of the same patients cannot be told and are pretrained on."
         )
-    return Corpus(str(path), content.hexdigest(), lambda: filter(admitted, notes()))
+    if strangers:
+        notify(
+            f"warning: {strangers:,} notes of {path} have a labelled note's text under another "
+            "patient id. If the two files number patients differently, the labelled patients' "
+            "other notes are pretrained on, and scores come out too high."
+        )
+
+    def unchanged() -> Iterator[Note]:
+        """Pretraining may read the file hours after the digest was taken."""
+        again = hashlib.sha256()
+        for note in filter(admitted, notes()):
+            again.update(_identity(note))
+            yield note
+        if again.digest() != content.digest():
+            raise BenchError(f"{path}: changed during the run. Start the run again.")
+
+    return Corpus(str(path), content.hexdigest(), unchanged)
 
 
-def _plain(text: str) -> str:
-    """Two exports of one note may differ in case and white space."""
-    return " ".join(text.casefold().split())
+def _identity(note: Note) -> bytes:
+    return digest(patient_of(note), note.text).encode()

@@ -77,7 +77,12 @@ class Examples:
 
 def patient_of(note: Note) -> str:
     """Without a patient id, each distinct text stands for a patient."""
-    return f"text {digest(note.text)}" if note.patient is None else f"id {note.patient}"
+    return f"text {digest(wording(note.text))}" if note.patient is None else f"id {note.patient}"
+
+
+def wording(text: str) -> str:
+    """Two copies of one note may differ in case and white space."""
+    return " ".join(text.casefold().split())
 
 
 def build_examples(

@@ -135,7 +135,8 @@ def narrow(
             f"{suite.origin}: the task '{task.name}'{among} {problem}. "
             "To leave it out, name the others with --tasks."
             for task in tasks
-            if (problem := task_problem(suite, task))
+            # Free text shows in the whole task, and a few of its patients might hide it.
+            if (problem := _free_text(suite, known[task.name]) or task_problem(suite, task))
         ]
     )
     return replace(suite, tasks=tasks, patients=count)
@@ -166,6 +167,10 @@ def task_problem(suite: Suite, task: Task) -> str | None:
             f"has too few patients: its {len(np.unique(task.patients))} fill {filled} of the "
             f"{FOLDS} folds"
         )
+    return _free_text(suite, task)
+
+
+def _free_text(suite: Suite, task: Task) -> str | None:
     stated = suite.definition.tasks[task.name]
     declared = suite.definition.concepts or stated.classes if task.kind == "span" else stated.labels
     return None if declared else undeclared_class_problem(task.classes)

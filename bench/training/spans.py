@@ -25,11 +25,16 @@ class Body(nn.Module):
         """Vectors in evaluation mode. Rows of like length go together, to spare padding."""
         self.eval()
         order = np.argsort(self.lengths[rows], kind="stable")
-        parts = []
-        for start in range(0, len(rows), runtime.rows_at_once):
+        parts, left, at_once = [], rows[order], runtime.rows_at_once
+        while len(left):
             runtime.check_time()
-            with runtime.autocast():
-                parts.append(self(rows[order[start : start + runtime.rows_at_once]]).float())
+            try:
+                with runtime.autocast():
+                    parts.append(self(left[:at_once]).float())
+                left = left[at_once:]
+            except torch.OutOfMemoryError:
+                if not (at_once := min(at_once, len(left)) // 2):
+                    raise
         return torch.cat(parts)[to_device(np.argsort(order), parts[0].device)]
 
 

@@ -24,10 +24,12 @@ def test_fine_tuned_weights_are_kept_only_when_asked_for(run, study, tmp_path):
     run(arms="zero-unfrozen", baselines="none", out="again", keep_weights="kept")
     files = sorted((tmp_path / "kept").iterdir())
     assert [path.name for path in files] == [
-        f"bert.zero-unfrozen.negated.seed-0.fold-{fold}.safetensors" for fold in range(5)
+        f"notes.tiny.bert.zero-unfrozen.negated.seed-0.fold-{n}.safetensors" for n in range(5)
     ]
     table = load_file(files[0])["body.encoder.model.embeddings.word_embeddings.weight"]
     assert len(table) == len(tiny.wordpiece_vocabulary())
+    run(arms="learned-unfrozen", baselines="none", keep_weights="kept")
+    assert (tmp_path / "kept" / "notes.tiny.bert.learned-unfrozen.vocabulary.json").is_file()
 
 
 def test_the_size_is_shown_and_pruning_takes_the_longest_unused_first(run, study):

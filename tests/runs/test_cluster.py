@@ -120,7 +120,7 @@ def test_without_certificates_or_a_scheduler_the_message_names_the_address(run, 
 
 
 def test_the_job_of_a_killed_worker_moves_to_another(run, on_cluster, dask_cluster, study):
-    """Last in this file, since the cluster loses a worker."""
+    """This test and the next come last, since they cost the cluster its workers."""
     Path("slow.toml").write_text(
         'extends = "tiny.toml"\n[pretraining]\nmax_steps = 60\nevaluate_every = 10\npatience = 99'
     )
@@ -143,3 +143,12 @@ def test_the_job_of_a_killed_worker_moves_to_another(run, on_cluster, dask_clust
     assert killed == [True]
     run(out="unbroken", cache="unbroken-cache", **same)
     pd.testing.assert_frame_equal(predictions(), predictions("unbroken"), check_exact=True)
+
+
+def test_the_time_limit_ends_a_run_whose_workers_are_gone(on_cluster, dask_cluster):
+    def end_the_workers(notice):
+        for worker in dask_cluster[1]:
+            worker.kill()
+
+    board = on_cluster(arms="large", time_limit=5, notify=end_the_workers)
+    assert board.rows[-1].status == "incomplete"

@@ -226,3 +226,24 @@ def test_no_text_id_or_path_reaches_a_board_or_a_notice_and_the_cache_is_private
     assert tiny.SECRET.lower() not in (public + "".join(notices)).lower()
     assert str(tmp_path.parent) not in public
     assert stat.S_IMODE(study["cache"].stat().st_mode) == 0o700
+
+
+def test_a_corpus_that_changes_during_the_run_fails_its_rows_and_stays_off_the_board(run, study):
+    notices = []
+
+    def export_again(notice):
+        notices.append(notice)
+        if notice.endswith("is done."):
+            tiny.write_lines(study["corpus"], tiny.notes(30, seed=2, first=100))
+
+    board = run(arms="small-frozen", notify=export_again)
+    assert [row.status for row in board.rows] == ["complete", "failed"]
+    assert f"{study['corpus']}: changed during the run" in notices[-1]
+    assert "corpus.jsonl" not in board.model_dump_json()
+    assert not entries(study["cache"], "corpus")
+
+
+def test_a_time_limit_that_no_training_fits_in_gets_a_warning(run):
+    notices = []
+    run(arms="zero-unfrozen", time_limit=1e-6, notify=notices.append)
+    assert "cannot be resumed" in notices[0]

@@ -44,7 +44,7 @@ def prepare(data):
 
 @pytest.fixture
 def measure(benchmark, request, ours):
-    def timed(title, work, runtime, rounds, scale=1.0):
+    def timed(title, work, runtime, rounds, scale=1.0, after_reference=False):
         """`scale` multiplies the time, where `work` is a known share of what the title names."""
 
         def whole():
@@ -55,11 +55,13 @@ def measure(benchmark, request, ours):
         with runtime.applied():
             benchmark.pedantic(whole, rounds=rounds, warmup_rounds=min(2, rounds // 2))
         times = request.config.stash.setdefault(TIMES, {})
-        times.setdefault(title, {})[ours] = benchmark.stats["median"] * scale
+        both = times.setdefault(title, {})
+        both[ours] = benchmark.stats["median"] * scale + (both[False] if after_reference else 0)
 
     return timed
 
 
+@pytest.hookimpl(trylast=True)
 def pytest_terminal_summary(terminalreporter, config):
     terminalreporter.section("seconds: reference, ours, and the first over the second")
     for title, times in config.stash.get(TIMES, {}).items():

@@ -241,3 +241,30 @@ def test_a_metrics_folder_is_found_beside_its_suite(tmp_path):
     (tmp_path / "suite.toml").write_text('metrics = ["mine", "accuracy"]')
     _, definition = read_suite_definition(str(tmp_path / "suite.toml"))
     assert definition.metrics == (str(tmp_path / "mine"), "accuracy")
+
+
+def test_free_text_is_refused_even_if_the_protocols_few_patients_would_hide_it(tmp_path):
+    notes = tiny.notes(60, each=1)
+    for number, note in enumerate(notes):
+        note["spans"][0]["attributes"] = {"comment": f"{tiny.SECRET} {number}"}
+    suite = load_suite(data=tiny.write_lines(tmp_path / "n.jsonl", notes))
+    with pytest.raises(BenchError, match="looks like free text"):
+        narrow(suite, patients=25)
+
+
+def test_without_ids_texts_that_differ_in_case_or_spacing_are_one_patient(tmp_path):
+    texts = ["no edema", "No  EDEMA\n", "bleed"]
+    notes = [{"id": n, "text": text, "labels": ["x"]} for n, text in enumerate(texts)]
+    assert load_suite(data=tiny.write_lines(tmp_path / "n.jsonl", notes)).patients == 2
+
+
+def test_a_corpus_that_numbers_patients_another_way_gets_a_warning(tmp_path):
+    labelled, notices = tiny.notes(), []
+    corpus = [{**note, "patient": f"hashed-{note['patient']}"} for note in tiny.notes(25)]
+    load_suite(
+        data=tiny.write_lines(tmp_path / "n.jsonl", labelled),
+        corpus=tiny.write_lines(tmp_path / "c.jsonl", corpus),
+        notify=notices.append,
+    )
+    assert "60 notes" in notices[-1]
+    assert "number patients differently" in notices[-1]

@@ -206,3 +206,16 @@ def test_a_head_trained_without_autograd_equals_one_trained_with_it(
     assert_close(
         ours.state, fit(problem, Configuration(1e-2, 8, hidden), settings, 0, Runtime()).state
     )
+
+
+def test_encoding_that_runs_out_of_memory_takes_fewer_windows_at_once(checkpoint):
+    adapter = open_adapter(Entry(folder=checkpoint()))
+    windows, model = windows_for(adapter), adapter.model()
+
+    def small_card(module, inputs, output):
+        if len(output) > 1:
+            raise torch.OutOfMemoryError
+
+    model.model.embeddings.register_forward_hook(small_card)
+    vectors = encode_once(model, windows, Runtime())
+    assert_close(torch.tensor(vectors), plain_vectors(adapter.model(), windows))
