@@ -59,9 +59,10 @@ class Phenotyper:
                 if not len(rows := np.flatnonzero([m.concept in asked for m in mentions])):
                     continue
                 vectors = encode_once(self.encoders[number], windows.take(rows), self.runtime)
+                own = [mentions[row] for row in rows.tolist()]
                 for network, weights in networks:
-                    answers = self._answers(network, weights, vectors, [mentions[r] for r in rows])
-                    for row, answer in zip(rows, answers, strict=True):
+                    answers = self._answers(network, weights, vectors, own)
+                    for row, answer in zip(rows.tolist(), answers, strict=True):
                         found[row] |= answer
         return found
 
@@ -104,7 +105,8 @@ def write_architecture(folder: Path, adapter: HuggingFaceAdapter) -> SpecialToke
 def _read_architecture(folder: Path, tokens: SpecialTokens) -> HuggingFaceAdapter:
     backend = Tokenizer.from_file(str(folder / TOKENIZER))
     backend.encode_special_tokens = True  # Which the file does not record.
-    stated = tokens.model_dump() | {"special": frozenset(tokens.special)}
+    stated = tokens.model_dump()
+    stated["special"] = frozenset(tokens.special)
     config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
     return HuggingFaceAdapter(
         Checkpoint(folder, config, trust_remote_code=False, notices=()),

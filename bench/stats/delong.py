@@ -18,12 +18,14 @@ def ordered_pairs(gold: Booleans, scores: Floats | Integers) -> Floats:
     positives, negatives = np.bincount(level, gold), np.bincount(level, ~gold)
     below = negatives.cumsum() - negatives / 2
     above = positives.sum() - positives.cumsum() + positives / 2
-    return np.where(gold, below[level], above[level])
+    pairs: Floats = np.where(gold, below[level], above[level])
+    return pairs
 
 
 def placements(gold: Booleans, scores: Floats) -> Floats:
     """The same as shares. Their mean over either class is the AUC."""
-    return ordered_pairs(gold, scores) / np.where(gold, (~gold).sum(), gold.sum())
+    shares: Floats = ordered_pairs(gold, scores) / np.where(gold, (~gold).sum(), gold.sum())
+    return shares
 
 
 def estimate(gold: Booleans, placed: Floats) -> Estimate:

@@ -11,6 +11,7 @@ from openpyxl.cell.cell import Cell
 from openpyxl.cell.rich_text import CellRichText, TextBlock
 from openpyxl.cell.text import InlineFont
 from openpyxl.styles import Alignment, Border, Font, NamedStyle, PatternFill, Protection, Side
+from openpyxl.styles.colors import Color
 from openpyxl.utils import get_column_letter
 from openpyxl.worksheet.datavalidation import DataValidation
 from openpyxl.worksheet.hyperlink import Hyperlink
@@ -44,7 +45,7 @@ _OTHER_WIDTH = 16
 _PAGE = 130
 _PIECE = 1500
 _CELLS_A_RULE = 500
-_MENTION = InlineFont(rFont="Calibri", sz=11, b=True, color="FFC00000")
+_MENTION = InlineFont(rFont="Calibri", sz=11, b=True, color=Color("FFC00000"))
 
 
 def refuse_existing(path: Path) -> None:

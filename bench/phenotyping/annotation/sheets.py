@@ -83,7 +83,7 @@ def _load(path: Path) -> dict[str, _Sheet]:
             sheets = {}
             for sheet in load_workbook(file, read_only=True).worksheets:
                 # Some programs state a wrong size, which would cut the rows short.
-                sheet.reset_dimensions()  # type: ignore[attr-defined]
+                sheet.reset_dimensions()
                 rows = enumerate(sheet.iter_rows(values_only=True), 1)
                 texts = ((n, [*map(_text, cells[:_MOST_COLUMNS])]) for n, cells in rows)
                 sheets[sheet.title] = [(n, cells) for n, cells in texts if any(cells)]
