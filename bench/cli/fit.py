@@ -17,23 +17,17 @@ def fit(
         str, Option(metavar="STAGE-MODE", help="What happens before training, and during it.")
     ] = "zero-unfrozen",
     suite: options.Suite = None,
-    data: Annotated[
-        Path | None, Option(metavar="PATH", help="Labelled notes. Alone, they make a suite.")
-    ] = None,
-    corpus: Annotated[
-        Path | None, Option(metavar="PATH", help="Unlabelled notes to pretrain on.")
-    ] = None,
+    data: options.Data = None,
+    corpus: options.Corpus = None,
     columns: options.Columns = "",
-    protocol: Annotated[
-        str, Option(metavar="NAME|FILE", help="smoke, quick, paper, or a file that extends one.")
-    ] = "quick",
-    tasks: Annotated[str, Option(metavar="LIST", help="Only these tasks.")] = "",
+    protocol: options.Protocol = "quick",
+    tasks: options.Tasks = "",
     separate: Annotated[
         bool, Option("--separate", help="A model for each task, instead of one shared encoder.")
     ] = False,
-    seed: Annotated[int, Option(metavar="N", help="Seeds training, never data or folds.")] = 0,
+    seed: options.Seed = 0,
     cache: options.Cache = options.DEFAULT_CACHE,
-    device: Annotated[str, Option(metavar="D", help="auto, cpu, mps, cuda or cuda:N.")] = "auto",
+    device: options.Device = "auto",
     threads: Annotated[int | None, Option(metavar="N", help="Threads to train with.")] = None,
 ) -> None:
     """Train an encoder on all of a suite's tasks, and save it for `bench phenotype`."""

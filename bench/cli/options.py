@@ -21,6 +21,16 @@ Encoders = Annotated[
 Suite = Annotated[
     str | None, Option(metavar="NAME|FILE", help="The suite.", show_default="ophthalmology")
 ]
+Data = Annotated[
+    Path | None, Option(metavar="PATH", help="Labelled notes. Alone, they make a suite.")
+]
+Corpus = Annotated[Path | None, Option(metavar="PATH", help="Unlabelled notes to pretrain on.")]
+Protocol = Annotated[
+    str, Option(metavar="NAME|FILE", help="smoke, quick, paper, or a file that extends one.")
+]
+Tasks = Annotated[str, Option(metavar="LIST", help="Only these tasks.")]
+Seed = Annotated[int, Option(metavar="N", help="Seeds training, never data or folds.")]
+Device = Annotated[str, Option(metavar="D", help="auto, cpu, mps, cuda or cuda:N.")]
 Cache = Annotated[Path, Option(metavar="DIR", help="Where finished jobs are kept. Holds notes.")]
 Columns = Annotated[
     str,

@@ -14,21 +14,15 @@ from bench.cli.durations import parse_duration
 def run(
     encoder: options.Encoders = None,
     suite: options.Suite = None,
-    data: Annotated[
-        Path | None, Option(metavar="PATH", help="Labelled notes. Alone, they make a suite.")
-    ] = None,
-    corpus: Annotated[
-        Path | None, Option(metavar="PATH", help="Unlabelled notes to pretrain on.")
-    ] = None,
+    data: options.Data = None,
+    corpus: options.Corpus = None,
     columns: options.Columns = "",
-    protocol: Annotated[
-        str, Option(metavar="NAME|FILE", help="smoke, quick, paper, or a file that extends one.")
-    ] = "quick",
+    protocol: options.Protocol = "quick",
     arms: Annotated[
         str, Option(metavar="LIST", help="Stages, modes and arms: zero,large-unfrozen.")
     ] = "",
-    tasks: Annotated[str, Option(metavar="LIST", help="Only these tasks.")] = "",
-    seed: Annotated[int, Option(metavar="N", help="Seeds training, never data or folds.")] = 0,
+    tasks: options.Tasks = "",
+    seed: options.Seed = 0,
     seeds: Annotated[int, Option(metavar="N", help="Average over this many retrainings.")] = 1,
     baselines: Annotated[
         str | None, Option(metavar="LIST|none", help="Instead of the suite's baselines.")
@@ -44,7 +38,7 @@ def run(
     time_limit: Annotated[
         str | None, Option(metavar="TIME", help="Stop after 30m, say; a rerun goes on from there.")
     ] = None,
-    device: Annotated[str, Option(metavar="D", help="auto, cpu, mps, cuda or cuda:N.")] = "auto",
+    device: options.Device = "auto",
     threads: Annotated[int | None, Option(metavar="N", help="Threads for each job.")] = None,
     workers: Annotated[
         int | None, Option(metavar="N", help="Jobs at once on this machine.")
