@@ -48,6 +48,7 @@ def study(tmp_path, checkpoint, monkeypatch):
 
 @pytest.fixture
 def run(study, monkeypatch):
-    """`bench.run` on the tiny study. Figures are slow to draw, and have their own tests."""
+    """`bench.run` on the tiny study. It skips the figures, and makes do with a rough estimate."""
     monkeypatch.setattr("bench.leaderboards.figures.write_missing", lambda folder, board: None)
+    monkeypatch.setattr("bench.runs.pace._LONG_ENOUGH", 0)
     return lambda **changes: bench.run(**{"workers": 1, **study, **changes})

@@ -39,7 +39,7 @@ jobs:
           include-hidden-files: true
           path: |
             .tox/gate.xml
-            .tox/shared/tmp/candidate
+            .tox/gate/tmp/candidate
 
   publish:
     if: inputs.publish

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from bench.notes.jsonl import read_notes
+from bench.notes.reading import read_notes
 from bench.synthetic.generators import load_generator
 from tests.leaderboards.command import bench
 

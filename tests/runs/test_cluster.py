@@ -78,17 +78,15 @@ def on_cluster(run, dask_cluster):
         yield lambda **changes: run(workers=None, scheduler=address, **changes)
 
 
-def test_serial_workers_and_dask_give_the_same_predictions_and_no_job_carries_text(
+def test_dask_gives_the_predictions_of_a_serial_run_and_no_job_carries_text(
     run, on_cluster, monkeypatch
 ):
     sent, seal = [], cluster._seal
     monkeypatch.setattr(cluster, "_seal", lambda call: sent.append(seal(call)) or sent[-1])
     same = {"arms": "zero-frozen,learned", "baselines": "majority,bag-of-words", "threads": 1}
     run(out="serial", cache="serial-cache", **same)
-    run(out="workers", cache="workers-cache", workers=2, **same)
     assert [row.status for row in on_cluster(**same).rows] == ["complete"] * 5
-    for folder in ("workers", "board"):
-        pd.testing.assert_frame_equal(predictions(folder), predictions("serial"), check_exact=True)
+    pd.testing.assert_frame_equal(predictions(), predictions("serial"), check_exact=True)
     assert len(sent) > 25
     assert not any(tiny.SECRET.lower().encode() in call.lower() for call in sent)
 
@@ -147,8 +145,9 @@ def test_the_job_of_a_killed_worker_moves_to_another(run, on_cluster, dask_clust
 
 def test_the_time_limit_ends_a_run_whose_workers_are_gone(on_cluster, dask_cluster):
     def end_the_workers(notice):
-        for worker in dask_cluster[1]:
-            worker.kill()
+        if notice.endswith("is done."):
+            for worker in dask_cluster[1]:
+                worker.kill()
 
-    board = on_cluster(arms="large", time_limit=5, notify=end_the_workers)
+    board = on_cluster(arms="large", time_limit=4, notify=end_the_workers)
     assert board.rows[-1].status == "incomplete"

@@ -37,7 +37,12 @@ def started(study, **changes):
     words = [str(word) for key, value in options.items() for word in (f"--{key}", value)]
     command = [sys.executable, "-m", "bench", "run", *words]
     with subprocess.Popen(
-        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+        command,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        # A shell's background job ignores Ctrl-C, and its children inherit that.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         try:
             yield process
