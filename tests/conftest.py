@@ -1,3 +1,4 @@
+import gc
 from functools import cache
 from pathlib import Path
 
@@ -5,6 +6,9 @@ import pytest
 from hypothesis import settings
 
 import bench
+
+# With torch and transformers loaded, each full collection takes a good part of a second.
+gc.set_threshold(100_000)
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=50)
 settings.load_profile("seeded")
