@@ -60,8 +60,8 @@ def step_pace(
 
 
 def body_pace(body: Body, runtime: Runtime) -> Pace:
-    # A shuffled batch is padded to its longest row, so long rows stand for it.
-    return step_pace(body, lambda rows: body(_rows(body, rows, 0.9)).square().mean(), runtime)
+    # A batch is padded to its longest row, or its group's, so longer rows stand for it.
+    return step_pace(body, lambda rows: body(_rows(body, rows, 0.8)).square().mean(), runtime)
 
 
 def encoding_seconds(body: Body, runtime: Runtime) -> float:

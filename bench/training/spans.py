@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from bench.encoders.windows import Windows
+from bench.training.fast.padding import length_groups
 from bench.training.forward import accelerate, vectors_at
 from bench.training.runtime import Runtime
 from bench.training.stepping import DivergedError
@@ -63,15 +64,25 @@ class SpanVectors(Body):
 
     def forward(self, rows: NDArray[np.int64]) -> Tensor:
         own = self.windows.of(rows)
-        tokens, span = self.windows.lengths[own].max(), self.span_lengths[own].max()
-        at = to_device(own, self.ids.device)
-        vectors = vectors_at(
-            self.encoder, self.ids[at, :tokens], self.mask[at, :tokens], self.positions[at, :span]
-        )
-        sums = (vectors * self.shares[at, :span, None]).sum(1)
+        # `encode` has sorted its rows already, and on a GPU padding costs less than a pass does.
+        if self.training and self.ids.is_cpu:
+            groups = length_groups(self.windows.lengths[own])
+            sums = torch.cat([self._pool(own[group]) for group in groups])
+            sums = sums[torch.from_numpy(np.argsort(np.concatenate(groups)))]
+        else:
+            sums = self._pool(own)
         if len(own) == len(rows):
             return sums
         return torch.stack([part.sum(0) for part in sums.split(self.windows.chunks[rows].tolist())])
+
+    def _pool(self, windows: NDArray[np.int64]) -> Tensor:
+        """Each window's share of its example's vector."""
+        tokens, span = self.windows.lengths[windows].max(), self.span_lengths[windows].max()
+        at = to_device(windows, self.ids.device)
+        vectors = vectors_at(
+            self.encoder, self.ids[at, :tokens], self.mask[at, :tokens], self.positions[at, :span]
+        )
+        return (vectors * self.shares[at, :span, None]).sum(1)
 
 
 class StoredVectors(Body):

@@ -12,6 +12,7 @@ from bench.encoders.registry import Entry
 from bench.encoders.windows import Windows
 from bench.runs.protocol import load_protocol
 from bench.tasks.folds import split
+from bench.training.fast import padding
 from bench.training.fast.cross_entropy import summed_cross_entropy
 from bench.training.fast.dropout import dropout
 from bench.training.fast.embedding import keep_used_rows
@@ -57,6 +58,34 @@ def test_span_vectors_ignore_padding_and_equal_the_stock_models(checkpoint, arch
     plain, windows = adapter.model(), windows_for(adapter)
     fast = SpanVectors(copy.deepcopy(plain), windows, "cpu").eval()
     ours, expected = fast(np.arange(4)), plain_vectors(plain, windows)
+    assert_close(ours, expected)
+    direction = torch.randn(ours.shape, generator=torch.Generator().manual_seed(0)) / 30
+    ours.backward(direction)
+    expected.backward(direction)
+    assert_close(gradients(fast.encoder), gradients(plain))
+
+
+@pytest.mark.parametrize(
+    ("lengths", "groups"),
+    [
+        ([64, 64, 64], [[0, 1, 2]]),
+        ([64, 50, 60], [[0, 1, 2]]),
+        ([300, 20, 290, 30], [[0, 2], [1, 3]]),
+        ([10, 500, 200, 10, 200], [[1], [2, 4], [0, 3]]),
+    ],
+)
+def test_a_batch_is_split_only_where_the_padding_costs_more_than_a_pass(lengths, groups):
+    assert [list(group) for group in padding.length_groups(np.array(lengths))] == groups
+
+
+def test_a_batch_split_by_length_trains_as_the_whole_one_does(tmp_path, monkeypatch):
+    monkeypatch.setattr(padding, "PASS_COST", 1)
+    tiny.save_checkpoint(tmp_path, hidden_dropout_prob=0, attention_probs_dropout_prob=0)
+    adapter = open_adapter(Entry(folder=tmp_path))
+    plain, windows = adapter.model(), windows_for(adapter)
+    assert len(padding.length_groups(windows.lengths)) == 3
+    fast, rows = SpanVectors(copy.deepcopy(plain), windows, "cpu").train(), np.array([1, 3, 2, 0])
+    ours, expected = fast(rows), plain_vectors(plain, windows)[rows]
     assert_close(ours, expected)
     direction = torch.randn(ours.shape, generator=torch.Generator().manual_seed(0)) / 30
     ours.backward(direction)
