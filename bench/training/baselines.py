@@ -77,11 +77,12 @@ def bag_of_words(words: Sequence[list[str]], task: Task, fold: int) -> Outcome:
     weightings = [True] if task.kind == "span" else [True, False]
     outcomes = []
     for c, balanced in itertools.product(_INVERSE_PENALTIES, weightings):
+        # The default solver leaves the intercept free. liblinear would penalise it, which makes
+        # a report's length stand in for the rarity of a label.
         model = LogisticRegression(
             C=c, class_weight="balanced" if balanced else None, max_iter=2000
         )
         if task.kind == "multi-label":
-            model.set_params(solver="liblinear", random_state=0)
             each = [_regress(model, train, column, 2, later)[:, 1] for column in labels.T]
             selection, test = np.split(np.column_stack(each), [len(gold)])
             score = multi_label_f1(gold, selection)

@@ -15,7 +15,7 @@ from torch import Tensor, nn
 from bench.tasks.folds import Split
 from bench.training.classifier import Classifier
 from bench.training.fast.head import HeadStepper, is_head_on_cpu
-from bench.training.objective import Objective, Sloped
+from bench.training.objective import BinaryCrossEntropy, Objective, Sloped
 from bench.training.outcome import Outcome
 from bench.training.runtime import Runtime
 from bench.training.settings import TaskSettings, scale_rate
@@ -112,6 +112,9 @@ def fit(
         objective.classes,
         settings.dropout,
     )
+    if isinstance(objective, BinaryCrossEntropy):
+        # From even odds, the first steps saturate the model just to say that labels are rare.
+        model.start_at(objective.log_odds(train))
     learn = learner(model, objective, settings, runtime)
     steps, every = settings.budget(len(train), configuration.batch)
     best = Fitted(configuration, model, {}, 0, -math.inf)

@@ -72,6 +72,11 @@ class BinaryCrossEntropy:
     def __init__(self, labels: NDArray[np.int64], device: str) -> None:
         self.labels, self.classes, self.device = labels, labels.shape[1], device
 
+    def log_odds(self, rows: NDArray[np.int64]) -> Tensor:
+        """Of each label among `rows`. Half an example on either side keeps them finite."""
+        positives = self.labels[rows].sum(0)
+        return torch.from_numpy(np.log((positives + 0.5) / (len(rows) - positives + 0.5)))
+
     def loss(self, logits: Tensor, rows: NDArray[np.int64], batch: NDArray[np.int64]) -> Tensor:
         gold = to_device(self.labels[rows].astype(np.float32), self.device)
         total = nn.functional.binary_cross_entropy_with_logits(logits, gold, reduction="sum")

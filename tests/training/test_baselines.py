@@ -29,3 +29,13 @@ def test_bag_of_words_sees_the_window_and_nothing_beyond_it(tmp_path):
 
     assert accuracy(3) == 1
     assert accuracy(1) < 0.75
+
+
+def test_bag_of_words_does_not_read_a_labels_rarity_off_a_documents_length():
+    numbers = np.arange(200)
+    # In every fold, one in ten of the short and of the long documents has the label.
+    words = [["word"] * (1 if number < 100 else 9) for number in numbers]
+    labels = np.column_stack([numbers % 100 < 10, numbers % 100 >= 10]).astype(np.int64)
+    task = Task("t", ("a", "b"), numbers, labels, numbers, numbers % 5, kind="multi-label")
+    found = bag_of_words(words, task, 0).probabilities
+    assert np.ptp(found, axis=0).max() < 0.01

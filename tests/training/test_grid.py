@@ -8,7 +8,7 @@ from sklearn.utils.class_weight import compute_class_weight
 from bench.runs.protocol import load_protocol
 from bench.tasks.folds import split
 from bench.training.grid import Problem, grid, search
-from bench.training.objective import WeightedCrossEntropy
+from bench.training.objective import BinaryCrossEntropy, WeightedCrossEntropy
 from bench.training.runtime import Runtime
 from bench.training.spans import StoredVectors
 from bench.training.stepping import DivergedError, Stepper, batch_positions
@@ -140,3 +140,14 @@ def test_running_out_of_memory_splits_the_batch_and_gives_the_same_step():
     torch.testing.assert_close(gradient(3), gradient(20))
     with pytest.raises(torch.OutOfMemoryError):
         gradient(0)
+
+
+def test_a_multi_label_head_starts_at_the_training_folds_frequencies():
+    labels = np.zeros((100, 3), dtype=np.int64)
+    labels[PARTS.train[:6], 0] = labels[PARTS.train[:45], 1] = 1
+    labels[PARTS.selection] = labels[PARTS.test] = 1
+    body = StoredVectors(np.zeros((100, 4), dtype=np.float32), "cpu")
+    blind = Problem(body, 4, torch.zeros(100, 1), BinaryCrossEntropy(labels, "cpu"), PARTS)
+    still = ONE.model_copy(update={"rates": (1e-9,)})
+    found = search(blind, still, 0, Runtime()).probabilities[0]
+    assert found == pytest.approx(np.array([6.5, 45.5, 0.5]) / 61, abs=1e-5)
