@@ -1,10 +1,12 @@
-"""Writes that either happen whole or leave the old file alone."""
+"""Writes that happen whole or not at all, and never over what they were made from."""
 
 import os
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+from bench.errors import BenchError
 
 
 @contextmanager
@@ -24,3 +26,13 @@ def atomic(path: Path) -> Iterator[Path]:
 def write_text(path: Path, text: str) -> None:
     with atomic(path) as partial:
         partial.write_text(text, encoding="utf-8", newline="\n")
+
+
+def check_output(path: Path, suffix: str, inputs: Iterable[Path], option: str = "--out") -> None:
+    """The suffix keeps a slip from writing JSON over someone's workbook."""
+    if path.suffix.lower() != suffix or path.is_dir():
+        raise BenchError(f"{path}: {option} names a file that ends in {suffix}")
+    places = [place for place in (path, *path.resolve().parents) if place.exists()]
+    for source in filter(Path.exists, inputs):
+        if any(place.samefile(source) for place in places):
+            raise BenchError(f"{option} would write over or into {source}, which is an input")

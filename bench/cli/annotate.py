@@ -8,6 +8,7 @@ import typer
 from bench.cli import console, options
 from bench.cli.console import notify
 from bench.errors import BenchError
+from bench.files import check_output
 
 if TYPE_CHECKING:
     from bench.phenotyping.annotation.answers import Filled
@@ -36,10 +37,10 @@ def export(
     from bench.notes.reading import read_notes
     from bench.phenotyping.annotation.batch import new_batch, sample_patients
     from bench.phenotyping.annotation.export import refuse_existing, write_workbook
-    from bench.phenotyping.extraction.inputs import check_out, suite_ontology
+    from bench.tasks.definition import suite_ontology
     from bench.tasks.examples import patient_of
 
-    check_out(out, ".xlsx", [notes])
+    check_output(out, ".xlsx", [notes])
     refuse_existing(out)
     ontology, named = suite_ontology(suite), options.parse_columns(columns)
     read = read_notes(notes, ontology, columns=named, notify=notify)
@@ -61,9 +62,8 @@ def import_(
     """Read filled workbooks into one file of labelled notes."""
     from bench.notes.jsonl import write_notes
     from bench.phenotyping.annotation.merge import labelled_notes
-    from bench.phenotyping.extraction.inputs import check_out
 
-    check_out(out, ".jsonl", workbooks)
+    check_output(out, ".jsonl", workbooks)
     notes = labelled_notes([_read(path) for path in workbooks])
     write_notes(out, notes)
     labelled = [bool(span.attributes) for note in notes for span in note.spans]
@@ -86,10 +86,9 @@ def agree(
 
     from bench.phenotyping.annotation.agreement import agreements, disagreements
     from bench.phenotyping.annotation.export import refuse_existing, write_workbook
-    from bench.phenotyping.extraction.inputs import check_out
 
     if out:
-        check_out(out, ".xlsx", [a, b])
+        check_output(out, ".xlsx", [a, b])
         refuse_existing(out)
     first, second = _read(a), _read(b)
     if a.samefile(b):

@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 from bench.cli import options
 from bench.cli.console import notify
-from bench.errors import BenchError
+from bench.files import check_output
 
 
 def convert(
@@ -22,11 +22,7 @@ def convert(
     from bench.notes.note import Note
     from bench.notes.reading import read_notes
 
-    if out.resolve().is_relative_to(path.resolve()):
-        raise BenchError(f"{out} is the input, or lies in it. Give another --out.")
-    # The suffix also protects the files that are read beside the input, such as metadata.csv.
-    if out.suffix.lower() not in (".jsonl", ".ndjson") and out.exists():
-        raise BenchError(f"{out} exists and is not named .jsonl, so it is not replaced.")
+    check_output(out, ".jsonl", [path])
     seen: Counter[str] = Counter()
 
     def notes() -> Iterator[Note]:
@@ -34,10 +30,7 @@ def convert(
             seen.update(spans=len(note.spans), anonymous=int(note.patient is None))
             yield note
 
-    try:
-        count = write_notes(out, notes())
-    except OSError as error:
-        raise BenchError(f"{out}: cannot be written: {error.strerror}") from None
+    count = write_notes(out, notes())
     if seen["anonymous"]:
         notify(
             f"{path}: {seen['anonymous']:,} notes have no patient id. Scores are too high if one "

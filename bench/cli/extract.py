@@ -8,6 +8,7 @@ import typer
 from bench.cli import console, options
 from bench.cli.console import notify
 from bench.errors import BenchError
+from bench.files import check_output
 
 
 def extract(
@@ -27,9 +28,9 @@ def extract(
     from bench.notes.reading import read_notes
     from bench.phenotyping.extraction.counts import Counts, with_candidates
     from bench.phenotyping.extraction.extractor import load_extractor
-    from bench.phenotyping.extraction.inputs import check_out, suite_ontology
+    from bench.tasks.definition import suite_ontology
 
-    check_out(out, ".jsonl", [notes, *(patterns or ())])
+    check_output(out, ".jsonl", [notes, *(patterns or ())])
     ontology = suite_ontology(suite)
     extractor = load_extractor(patterns or (), ontology)
     if not extractor.concepts:

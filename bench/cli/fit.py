@@ -33,7 +33,8 @@ def fit(
     """Train an encoder on all of a suite's tasks, and save it for `bench phenotype`."""
     from bench.phenotyping.card import score_table
     from bench.phenotyping.fit import fit as fit_model
-    from bench.phenotyping.manifest import CARD, check_replaceable
+    from bench.phenotyping.manifest import CARD
+    from bench.phenotyping.replacing import check_replaceable
     from bench.runs.request import Request, split_list
     from bench.runs.staged import StageFailedError, look_up
     from bench.training.fast.allocator import keep_freed_memory

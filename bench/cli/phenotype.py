@@ -10,6 +10,7 @@ from bench.cli import options
 from bench.cli.console import notify
 from bench.cli.console import out as stdout
 from bench.errors import BenchError
+from bench.files import check_output
 
 
 def phenotype(
@@ -31,7 +32,7 @@ def phenotype(
     given_spans: Annotated[
         bool, Option("--given-spans", help="Take the notes' own spans, and extract none.")
     ] = False,
-    device: Annotated[str, Option(metavar="D", help="auto, cpu, mps, cuda or cuda:N.")] = "auto",
+    device: options.Device = "auto",
     threads: Annotated[
         int | None, Option(metavar="N", min=1, help="Threads to compute with.")
     ] = None,
@@ -41,7 +42,7 @@ def phenotype(
 
     from bench.notes.reading import read_notes
     from bench.phenotyping.extraction.extractor import load_extractor
-    from bench.phenotyping.phenotype import check_outputs, notices
+    from bench.phenotyping.phenotype import notices
     from bench.phenotyping.phenotype import phenotype as write_phenotypes
     from bench.phenotyping.phenotyper import Phenotyper
     from bench.training.runtime import Runtime, choose_device
@@ -49,7 +50,9 @@ def phenotype(
     if given_spans and patterns:
         raise BenchError("Give --patterns or --given-spans, not both.")
     table = timeline or out.parent / f"{out.stem}.timeline.csv"
-    check_outputs(out, table, [model, notes])
+    inputs = [model, notes, *(patterns or ())]
+    check_output(out, ".jsonl", inputs)
+    check_output(table, ".csv", inputs, "--timeline")
     runtime = Runtime(*choose_device(device), threads or joblib.cpu_count())
     phenotyper = Phenotyper(model, runtime)
     read = read_notes(notes, columns=options.parse_columns(columns), notify=notify)

@@ -9,6 +9,7 @@ from tabulate import tabulate
 
 from bench.cli.console import err, notify
 from bench.cli.durations import format_duration
+from bench.leaderboards.wording import counted
 from bench.runs.execute import OnProgress
 from bench.runs.plan import Plan
 
@@ -30,10 +31,10 @@ def describe_plan(plan: Plan) -> str:
     caveat = ", if each worker were this machine's CPU" if resources.cluster else ""
     lines = [
         f"Suite {suite.name}{' (synthetic notes)' if suite.synthetic else ''}: "
-        f"{_count(len(suite.tasks), 'task')}, {examples:,} examples, {suite.patients:,} patients. "
+        f"{counted(len(suite.tasks), 'task')}, {examples:,} examples, {suite.patients:,} patients. "
         f"Protocol {plan.blank.protocol.name}.",
-        f"On {hardware} in {runtime.precision}: {_count(resources.workers, 'worker')} "
-        f"of {_count(runtime.threads, 'thread')}.",
+        f"On {hardware} in {runtime.precision}: {counted(resources.workers, 'worker')} "
+        f"of {counted(runtime.threads, 'thread')}.",
         "",
         tabulate(
             table,
@@ -64,10 +65,6 @@ def _cheaper(plan: Plan) -> Iterator[str]:
     yield "--time-limit 1h does the cheapest rows first, and a rerun goes on from there"
     if plan.resources.runtime.kind == "cpu":
         yield "a GPU is used without asking, where there is one"
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
 @contextmanager

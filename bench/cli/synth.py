@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from bench.cli.console import notify
-from bench.errors import BenchError
+from bench.files import check_output
 
 
 class Cohort(StrEnum):
@@ -31,9 +31,7 @@ def synth(
     from bench.notes.jsonl import write_notes
     from bench.synthetic.generators import load_generator
 
+    check_output(out, ".jsonl", [])
     notes = load_generator(generator, content).notes(patients, seed, cohort.value)
-    try:
-        count = write_notes(out, notes)
-    except OSError as error:
-        raise BenchError(f"{out}: cannot be written: {error.strerror}") from None
+    count = write_notes(out, notes)
     notify(f"Wrote {count:,} synthetic notes of {patients:,} patients to {out}")

@@ -72,7 +72,7 @@ def _load(source: str) -> Any:
     except ImportError:
         raise BenchError(
             f"The suite names metric {_name(source)}, which needs the evaluate library: "
-            'run pip install ".[metrics]" in the checkout.'
+            "pip install evaluate"
         ) from None
     try:
         # On disk, two runs would collide on one cache file.

@@ -36,7 +36,7 @@ def dataset_records(source: Source, folder: Path) -> Records:
         import datasets
     except ImportError:
         raise BenchError(
-            f"{folder}: a saved data set, which needs the extra 'datasets' to be installed"
+            f"{folder}: a saved data set, which needs its library: pip install datasets"
         ) from None
     source.understood["format"] = "a data set saved by `datasets`"
     try:

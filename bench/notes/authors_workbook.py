@@ -4,14 +4,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from bench.definitions import builtin_folder, read_toml
 from bench.errors import BenchError
 from bench.notes import authors, cells
 from bench.notes.fields import plain
 from bench.notes.header import Row, headings
 from bench.notes.jsonl import objects
 from bench.notes.note import Span
-from bench.notes.ontology import Concept, Ontology, respell, span_problems
+from bench.notes.ontology import Ontology, eye_ontology, respell, span_problems
 from bench.notes.source import ORIGIN, Record, Records, Source
 
 _TEXTS = ".source-annotations.json"
@@ -26,7 +25,7 @@ def matches(head: Sequence[Row]) -> bool:
 
 def records(source: Source, path: Path, sheets: Mapping[str, Iterable[Row]]) -> Records:
     source.understood["format"] = "the annotation workbook of Harrigian et al."
-    texts, ontology = _texts(source, path), source.ontology or _ophthalmology()
+    texts, ontology = _texts(source, path), source.ontology or eye_ontology()
     for where, rows in sheets.items():
         for number, name, block in _blocks(rows):
             origin = f"{where}:{number}"
@@ -58,11 +57,6 @@ def _texts(source: Source, path: Path) -> dict[str, str]:
         for _, item in objects(source, max(own or beside, key=lambda file: len(file.name)))
         if isinstance(item.get("text"), str)
     }
-
-
-def _ophthalmology() -> Ontology:
-    concepts = read_toml(builtin_folder("tasks") / "ophthalmology.toml")["concepts"]
-    return {code: Concept.model_validate(concept) for code, concept in concepts.items()}
 
 
 def _blocks(rows: Iterable[Row]) -> list[tuple[int, str, list[tuple[int, Record]]]]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 
-from bench.definitions import Definition
+from bench.definitions import Definition, builtin_folder, read_toml
 from bench.notes.note import Span
 
 FLAGS = ("negated", "valid")
@@ -15,6 +15,12 @@ class Concept(Definition):
 
 
 Ontology = Mapping[str, Concept]
+
+
+def eye_ontology() -> Ontology:
+    """The 19 concepts of Harrigian et al., as the built-in suite states them."""
+    concepts = read_toml(builtin_folder("tasks") / "ophthalmology.toml")["concepts"]
+    return {code: Concept.model_validate(concept) for code, concept in concepts.items()}
 
 
 def span_problems(span: Span, ontology: Ontology) -> list[str]:

@@ -20,7 +20,9 @@ from bench.notes.metadata import with_metadata
 from bench.notes.source import Records, Source
 from bench.notes.table import Table, table_records
 
-_OUR_WORKBOOK = "clinical-encoder-bench annotation"
+ANNOTATION_WORKBOOK = "clinical-encoder-bench annotation"
+"""The identifier in the properties of a workbook from `bench annotate`."""
+
 _CELL_CHARACTERS = 32_767
 _EXACT_DIGITS = 15
 _ESCAPED_CONTROL = re.compile(r"_x(00[01][0-9A-Fa-f])_")
@@ -30,7 +32,7 @@ def records(source: Source, path: Path) -> Records:
     """The notes of each visible sheet that has the fullest header."""
     with ExitStack() as stack:
         book = stack.enter_context(_opened(path, values=False))
-        if book.properties.identifier == _OUR_WORKBOOK:
+        if book.properties.identifier == ANNOTATION_WORKBOOK:
             raise BenchError(
                 f"{path}: an annotation workbook. Read it with `bench annotate import`."
             )

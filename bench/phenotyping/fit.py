@@ -17,10 +17,10 @@ from bench.phenotyping.manifest import (
     Network,
     encoder_file,
     heads_file,
-    replacing,
 )
 from bench.phenotyping.network import train_network
 from bench.phenotyping.phenotyper import Phenotyper, write_architecture
+from bench.phenotyping.replacing import replacing
 from bench.runs.staged import Study, staged_adapter
 from bench.tasks.examples import Task
 from bench.tasks.suite import Suite

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from bench.stats.f1 import fold_macro_f1
-from bench.training.spans import to_device
+from bench.training.runtime import to_device
 
 UNLABELLED = -1
 

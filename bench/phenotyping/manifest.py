@@ -1,11 +1,6 @@
-"""What a fitted model's folder holds, and how one takes the place of another."""
+"""What a fitted model's folder holds."""
 
 import json
-import os
-import shutil
-import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -93,7 +88,7 @@ def heads_file(number: int) -> str:
 
 def read_manifest(folder: Path) -> Manifest:
     """The manifest of a folder whose files are all there and unchanged."""
-    stated = _stated(folder)
+    stated = stated_manifest(folder)
     if stated is None:
         raise BenchError(
             f"{folder}: not a model from `bench fit`, since it has no readable {MANIFEST}"
@@ -114,48 +109,7 @@ def read_manifest(folder: Path) -> Manifest:
     return manifest
 
 
-def check_replaceable(folder: Path) -> None:
-    """A model may be written where there is nothing, or an earlier model and nothing else."""
-    if not folder.exists():
-        return
-    if not folder.is_dir():
-        raise BenchError(f"{folder}: is a file. --out names a folder for the model.")
-    if Path.cwd().is_relative_to(folder.resolve()):
-        raise BenchError(f"{folder}: holds the working folder. Give the model one of its own.")
-    stated = _stated(folder)
-    ours = {MANIFEST, CARD, SCORES, *stated["sha256"]} if stated else set()
-    if others := sorted(path.name for path in folder.iterdir() if path.name not in ours):
-        raise BenchError(
-            f"{folder}: holds '{others[0]}', which is no part of a fitted model. Choose another "
-            "--out, or move it."
-        )
-
-
-@contextmanager
-def replacing(folder: Path) -> Iterator[Path]:
-    """Yield a folder, closed to other users, that becomes `folder` if the block ends well."""
-    check_replaceable(folder)
-    target = folder.resolve()
-    partial = target.with_name(f".{target.name}.{uuid.uuid4().hex[:8]}.partial")
-    old = partial.with_suffix(".old")
-    partial.mkdir(0o700, parents=True)
-    try:
-        yield partial
-        for path in partial.iterdir():
-            with path.open("rb+") as file:
-                os.fsync(file.fileno())
-        check_replaceable(folder)
-        if target.exists():
-            target.rename(old)
-        partial.rename(target)
-    finally:
-        if old.exists() and not target.exists():
-            old.rename(target)
-        for leftover in (partial, old):
-            shutil.rmtree(leftover, ignore_errors=True)
-
-
-def _stated(folder: Path) -> dict[str, Any] | None:
+def stated_manifest(folder: Path) -> dict[str, Any] | None:
     """A manifest of any format. All have these two keys."""
     try:
         stated = json.loads((folder / MANIFEST).read_bytes())

@@ -5,7 +5,6 @@ from contextlib import contextmanager
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
 from bench.digests import derive_seed
@@ -13,7 +12,7 @@ from bench.encoders.huggingface import HuggingFaceAdapter, LastLayer
 from bench.encoders.windows import cut_windows
 from bench.phenotyping.joint import UNLABELLED, JointCrossEntropy
 from bench.runs.staged import Study
-from bench.tasks.examples import Mention, Task
+from bench.tasks.examples import Task, one_hot
 from bench.tasks.folds import split
 from bench.training.fast.embedding import UsedRows, keep_used_rows
 from bench.training.grid import Fitted, Problem, choose
@@ -52,10 +51,6 @@ def train_network(
     with _used_rows_only(encoder, torch.from_numpy(windows.ids)):
         body = SpanVectors(encoder.requires_grad_(), windows, runtime.device)
         return encoder, chosen(body, settings.unfrozen)
-
-
-def one_hot(mentions: Sequence[Mention], concepts: Sequence[str]) -> NDArray[np.float32]:
-    return np.array([[m.concept == c for c in concepts] for m in mentions], dtype=np.float32)
 
 
 def stretched(settings: TaskSettings, factor: float) -> TaskSettings:

@@ -1,10 +1,9 @@
 """`bench phenotype`: notes in, and a file of mentions and a timeline out."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from bench.errors import BenchError
 from bench.files import atomic
 from bench.notes.note import Note
 from bench.phenotyping.findings import findings
@@ -29,18 +28,6 @@ def phenotype(model: Phenotyper, notes: Iterable[Note], out: Path, table: Path) 
         with rows.open("w", encoding="utf-8", newline="") as file:
             tally["rows"] = timeline.write(file)
     return tally
-
-
-def check_outputs(out: Path, table: Path, inputs: Sequence[Path]) -> None:
-    for path, option, suffix in ((out, "--out", ".jsonl"), (table, "--timeline", ".csv")):
-        if path.suffix.lower() != suffix or path.is_dir():
-            raise BenchError(f"{path}: {option} names a file that ends in {suffix}")
-        for source in filter(Path.exists, inputs):
-            places = filter(Path.exists, (path, *path.resolve().parents))
-            if any(place.samefile(source) for place in places):
-                raise BenchError(
-                    f"{path}: would change the input {source}. Choose another {option}."
-                )
 
 
 def notices(manifest: Manifest, tally: Counter[str]) -> Iterator[str]:

@@ -25,8 +25,7 @@ from bench.phenotyping.manifest import (
     heads_file,
     read_manifest,
 )
-from bench.phenotyping.network import one_hot
-from bench.tasks.examples import Mention
+from bench.tasks.examples import Mention, one_hot
 from bench.training.classifier import Classifier
 from bench.training.runtime import Runtime
 from bench.training.spans import StoredVectors, encode_once

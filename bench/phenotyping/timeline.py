@@ -8,11 +8,10 @@ from contextlib import closing, contextmanager
 from itertools import groupby
 from typing import NamedTuple, TextIO
 
-from bench.definitions import builtin_folder, read_definition
 from bench.leaderboards.escaping import cell
 from bench.notes.note import Note, Span
+from bench.notes.ontology import eye_ontology
 from bench.phenotyping.manifest import Manifest
-from bench.tasks.definition import SuiteDefinition
 
 PRESENT, ABSENT = "Present", "Not Present"
 # The class ABSENT also holds the past, a risk and a relative's disease, so it is no denial.
@@ -58,7 +57,7 @@ _Cell = tuple[str, list[_Said]]
 
 def can_tabulate(manifest: Manifest) -> bool:
     """Whether a model means by its concepts and temporalities what the table takes them for."""
-    eyes = read_definition(builtin_folder("tasks") / "ophthalmology.toml", SuiteDefinition).concepts
+    eyes = eye_ontology()
     understood = [
         head.reads_negation
         and manifest.concepts[concept].name == eyes[concept].name

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bench.errors import BenchError, suggestion
+from bench.leaderboards.results import MODES
 
 PAPER_STAGES = ("zero", "small", "medium", "large", "scratch", "learned")
-MODES = ("frozen", "unfrozen")
 
 
 @dataclass(frozen=True)

@@ -122,9 +122,7 @@ def _connect(address: str) -> "Client":
     try:
         from distributed import Client
     except ImportError:
-        raise BenchError(
-            '--scheduler needs Dask: run pip install ".[cluster]" in the checkout.'
-        ) from None
+        raise BenchError("--scheduler needs Dask: pip install distributed") from None
     try:
         return Client(address, set_as_default=False)
     except (OSError, TypeError, ValueError) as error:

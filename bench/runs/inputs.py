@@ -17,7 +17,7 @@ from bench.encoders.registry import Entry
 from bench.encoders.windows import Windows, cut_windows
 from bench.errors import BenchError
 from bench.runs.cache import Cache
-from bench.tasks.examples import DOCUMENT, Mention, Task
+from bench.tasks.examples import DOCUMENT, Mention, Task, one_hot
 
 VOCABULARY = "vocabulary.json"
 WEIGHTS = "encoder.safetensors"
@@ -52,10 +52,8 @@ class Data:
         return spans.followed_by(documents, adapter.pad), cut
 
     def one_hot(self, task: Task) -> NDArray[np.float32]:
-        if task.kind != "span":
-            return np.zeros((len(task.examples), 0), dtype=np.float32)
-        concepts = np.array([self.mentions[example].concept for example in task.examples])
-        return np.array(concepts[:, None] == np.array(self.concepts, dtype=str), dtype=np.float32)
+        concepts = self.concepts if task.kind == "span" else ()
+        return one_hot([self.mentions[example] for example in task.examples], concepts)
 
 
 def write_data(data: Data, folder: Path) -> None:

@@ -66,7 +66,7 @@ def check_team(processes: int, batch: int, resources: Resources) -> None:
     if processes == 1:
         return
     if find_spec("accelerate") is None:
-        raise BenchError(f'{option} needs accelerate: pip install ".[multi-gpu]" in the checkout.')
+        raise BenchError(f"{option} needs the accelerate library: pip install accelerate")
     if processes > batch:
         raise BenchError(f"{option} is more than the {batch} sequences of the protocol's batch.")
     if device not in ("cpu", "cuda"):

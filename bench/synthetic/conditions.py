@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator, Mapping
 
-from bench.errors import BenchError, suggestion
+from bench.errors import BenchError, raise_problems, suggestion
+from bench.synthetic.places import Place
 
 Facts = dict[str, str]
 NONE = "none"
@@ -32,6 +33,17 @@ def parse_condition(text: str) -> Condition:
         else:
             tests.append((fact, frozenset(values.split(",")), not negated))
     return tuple(tests)
+
+
+def read_condition(text: str, place: Place, facts: Vocabulary | None = None) -> Condition:
+    """The same with errors that name its place, and checked against `facts` if they are known."""
+    try:
+        condition = parse_condition(text)
+    except BenchError as error:
+        raise BenchError(f"{place}: {error}") from None
+    if facts is not None:
+        raise_problems([f"{place}: {cause}" for cause in condition_problems(condition, facts)])
+    return condition
 
 
 def holds(condition: Condition, facts: Facts) -> bool:

@@ -17,7 +17,7 @@ from bench.synthetic.conditions import (
     Vocabulary,
     condition_problems,
     holds,
-    parse_condition,
+    read_condition,
 )
 from bench.synthetic.draws import Draws
 from bench.synthetic.places import Place
@@ -54,10 +54,7 @@ def parse_rules(entries: Sequence[RuleEntry], place: Place) -> tuple[Rule, ...]:
     rules = []
     for number, entry in enumerate(entries):
         here = place.below(number, quote="" if entry.when == ALWAYS else f'"{entry.when}"')
-        try:
-            condition = parse_condition(entry.when)
-        except BenchError as error:
-            raise BenchError(f"{here}: {error}") from None
+        condition = read_condition(entry.when, here)
         inner = parse_rules(entry.rules, here.below("rules"))
         rules.append(Rule(condition, entry.chance, tuple(entry.set.items()), inner, here))
     return tuple(rules)

@@ -1,7 +1,7 @@
 """A suite as its TOML file states it, or as a file of notes implies it."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -24,7 +24,9 @@ from bench.definitions import (
 )
 from bench.errors import BenchError, raise_problems
 from bench.notes.note import Note, Span, value_name
-from bench.notes.ontology import FLAGS, Concept
+from bench.notes.ontology import FLAGS, Concept, Ontology
+
+DEFAULT_SUITE = "ophthalmology"
 
 Baseline = Literal["majority", "bag-of-words", "lstm"]
 Kind = Literal["span", "single-label", "multi-label"]
@@ -153,6 +155,13 @@ def read_suite_definition(name: str) -> tuple[Path, SuiteDefinition]:
     return path, definition
 
 
+def suite_ontology(name: str | None) -> Ontology:
+    path, definition = read_suite_definition(name or DEFAULT_SUITE)
+    if not definition.concepts:
+        raise BenchError(f"{path}: the suite has no [concepts], so there is nothing to mark")
+    return definition.concepts
+
+
 def _against_ontology(task: TaskDefinition, concepts: dict[str, Concept]) -> list[tuple[str, str]]:
     if unknown := [concept for concept in task.concepts if concept not in concepts]:
         return [("concepts", f"'{concept}' is not a concept of this suite") for concept in unknown]
@@ -181,9 +190,13 @@ def implied_tasks(notes: Sequence[Note]) -> dict[str, TaskDefinition]:
     return tasks
 
 
+def may_be_free_text(names: Collection[str]) -> bool:
+    return len(names) > _MOST_CLASSES or any(len(name) > _LONGEST_CLASS for name in names)
+
+
 def undeclared_class_problem(classes: Sequence[str]) -> str | None:
     """Why values that no definition lists should not be taken as classes, if there is a reason."""
-    if len(classes) > _MOST_CLASSES or any(len(name) > _LONGEST_CLASS for name in classes):
+    if may_be_free_text(classes):
         return (
             f"has over {_MOST_CLASSES} classes, or one of over {_LONGEST_CLASS} characters. That "
             "looks like free text, which must not reach a board; if it is not, list them in a "

@@ -75,6 +75,10 @@ class Examples:
     """Who each patient number is. Numbers follow the deal, so the first n are spread evenly."""
 
 
+def one_hot(mentions: Sequence[Mention], concepts: Sequence[str]) -> NDArray[np.float32]:
+    return np.array([[m.concept == c for c in concepts] for m in mentions], dtype=np.float32)
+
+
 def patient_of(note: Note) -> str:
     """Without a patient id, each distinct text stands for a patient."""
     return f"text {digest(wording(note.text))}" if note.patient is None else f"id {note.patient}"

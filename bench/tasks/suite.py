@@ -18,6 +18,7 @@ from bench.notes.reading import read_notes
 from bench.synthetic.generators import load_generator
 from bench.tasks.corpus import Corpus, file_corpus, generated_corpus
 from bench.tasks.definition import (
+    DEFAULT_SUITE,
     SuiteDefinition,
     TaskDefinition,
     implied_tasks,
@@ -26,8 +27,6 @@ from bench.tasks.definition import (
 )
 from bench.tasks.examples import DOCUMENT, Mention, Task, build_examples, patient_of
 from bench.tasks.folds import FOLDS, single_split, split
-
-DEFAULT_SUITE = "ophthalmology"
 
 
 @dataclass(frozen=True)

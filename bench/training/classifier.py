@@ -7,8 +7,8 @@ from torch import Tensor, nn
 
 from bench.training.fast.dropout import FastDropout
 from bench.training.fast.linear import FastLinear
-from bench.training.runtime import Runtime
-from bench.training.spans import Body, to_device
+from bench.training.runtime import Runtime, to_device
+from bench.training.spans import Body
 
 
 class Classifier(nn.Module):

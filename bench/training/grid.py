@@ -61,11 +61,6 @@ def grid(settings: TaskSettings, examples: int, width: int) -> list[Configuratio
     return [Configuration(*c) for c in itertools.product(rates, batches, settings.hidden)]
 
 
-def search(problem: Problem, settings: TaskSettings, seed: int, runtime: Runtime) -> Outcome:
-    """Choose a configuration on the selection fold, and predict the test fold with it."""
-    return predict_test(choose(problem, settings, seed, runtime), problem, runtime)
-
-
 def choose(problem: Problem, settings: TaskSettings, seed: int, runtime: Runtime) -> Fitted:
     """The configuration that the selection fold scores highest, with its model at its best step."""
     start = _copy_state(problem.body)

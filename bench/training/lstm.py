@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from bench.training.fast.dropout import FastDropout
+from bench.training.runtime import to_device
 from bench.training.settings import LstmSettings
-from bench.training.spans import Body, to_device
+from bench.training.spans import Body
 
 _PAD, _UNKNOWN = 0, 1
 

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from bench.stats.f1 import fold_macro_f1
 from bench.training.outcome import multi_label_f1
-from bench.training.spans import to_device
+from bench.training.runtime import to_device
 
 
 class Objective(Protocol):

@@ -18,10 +18,9 @@ from bench.training.fast.cross_entropy import summed_cross_entropy
 from bench.training.forward import accelerate, masked_logits
 from bench.training.masking import UNSCORED, Masked, Masker
 from bench.training.resume import Progress, restore, save
-from bench.training.runtime import Runtime
+from bench.training.runtime import Runtime, to_device
 from bench.training.sequences import Sequences
 from bench.training.settings import PretrainingSettings
-from bench.training.spans import to_device
 from bench.training.stepping import DivergedError, Patience, Stepper, batch_positions
 
 _SECONDS_BETWEEN_SAVES = 120

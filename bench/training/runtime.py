@@ -8,8 +8,10 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Literal, TypeVar
 
+import numpy as np
 import torch
 from threadpoolctl import ThreadpoolController
+from torch import Tensor
 
 from bench.errors import BenchError
 from bench.training.team import Team
@@ -101,3 +103,11 @@ def choose_device(wanted: str | None) -> tuple[str, Precision]:
         raise BenchError(f"torch finds no device '{device}' on this machine. Try --device cpu.")
     halves = kind == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
     return device, "bfloat16" if halves else "float32"
+
+
+def to_device(array: np.ndarray, device: torch.device | str) -> Tensor:
+    tensor = torch.from_numpy(array)
+    if torch.device(device).type == "cuda":
+        # A copy from pinned memory does not wait for the work that is already queued.
+        return tensor.pin_memory().to(device, non_blocking=True)
+    return tensor.to(device)

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from bench.encoders.windows import Windows
 from bench.training.fast.padding import length_groups
 from bench.training.forward import accelerate, vectors_at
-from bench.training.runtime import Runtime
+from bench.training.runtime import Runtime, to_device
 from bench.training.stepping import DivergedError
 
 
@@ -97,14 +97,6 @@ class StoredVectors(Body):
 
     def encode(self, rows: NDArray[np.int64], runtime: Runtime) -> Tensor:
         return self.forward(rows)
-
-
-def to_device(array: np.ndarray, device: torch.device | str) -> Tensor:
-    tensor = torch.from_numpy(array)
-    if torch.device(device).type == "cuda":
-        # A copy from pinned memory does not wait for the work that is already queued.
-        return tensor.pin_memory().to(device, non_blocking=True)
-    return tensor.to(device)
 
 
 def encode_once(encoder: nn.Module, windows: Windows, runtime: Runtime) -> NDArray[np.float32]:

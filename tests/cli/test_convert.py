@@ -23,9 +23,9 @@ def test_named_columns_are_converted(tmp_path):
     ("source", "out", "words", "cause"),
     [
         ("bad.csv", "old.jsonl", [], "bad.csv:3: duplicate id"),
-        ("old.jsonl", "old.jsonl", [], "is the input"),
-        (".", "new.jsonl", [], "lies in it"),
-        ("old.jsonl", "bad.csv", [], "is not replaced"),
+        ("old.jsonl", "old.jsonl", [], "which is an input"),
+        (".", "new.jsonl", [], "which is an input"),
+        ("old.jsonl", "bad.csv", [], "ends in .jsonl"),
         ("absent.csv", "new.jsonl", [], "No such file"),
         ("old.jsonl", "new.jsonl", ["--columns", "text"], "FIELD=COLUMN"),
         ("old.jsonl", "new.jsonl", ["--columns", "text=a,text=b"], "twice"),

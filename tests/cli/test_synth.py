@@ -34,7 +34,7 @@ def test_the_unlabelled_cohort_is_written_without_labels(tmp_path):
     ("arguments", "cause"),
     [
         (["eyes", "--out", "{folder}/notes.jsonl"], "Known: head-ct, ophthalmology"),
-        (["head-ct", "--patients=1", "--out", "{folder}"], "cannot be written"),
+        (["head-ct", "--patients=1", "--out", "{folder}"], "ends in .jsonl"),
         (["ophthalmology", "--content={folder}", "--out", "{folder}/n.jsonl"], "patients.toml"),
         (["head-ct", "--content={folder}", "--out", "{folder}/n.jsonl"], "patients.toml"),
     ],
@@ -45,3 +45,9 @@ def test_bad_usage_exits_with_2_and_leaves_no_file(tmp_path, arguments, cause):
     assert cause in done.stderr
     assert "Traceback" not in done.stderr
     assert list(tmp_path.iterdir()) == []
+
+
+def test_a_file_of_another_kind_is_not_written_over(tmp_path):
+    (tmp_path / "notes.csv").write_text("mine")
+    assert bench("synth", "head-ct", "--out", tmp_path / "notes.csv").returncode == 2
+    assert (tmp_path / "notes.csv").read_text() == "mine"

@@ -21,7 +21,7 @@ from bench.phenotyping.annotation.batch import keyed_spans, new_batch
 from bench.phenotyping.annotation.export import write_workbook
 from bench.phenotyping.annotation.layout import shown
 from bench.phenotyping.annotation.merge import labelled_notes
-from bench.phenotyping.extraction.inputs import suite_ontology
+from bench.tasks.definition import suite_ontology
 from tests.leaderboards.command import bench
 
 ONTOLOGY = suite_ontology(None)

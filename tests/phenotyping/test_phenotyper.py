@@ -153,7 +153,7 @@ def test_a_bad_note_leaves_earlier_results_alone(phenotype):
 def test_results_are_never_written_over_the_notes_or_into_the_model(eyes):
     for out in (eyes / "notes.jsonl", eyes / "model" / "found.jsonl"):
         done = bench("phenotype", eyes / "model", eyes / "notes.jsonl", "--out", out)
-        assert (done.returncode, "would change the input" in done.stderr) == (2, True)
+        assert (done.returncode, "which is an input" in done.stderr) == (2, True)
 
 
 @pytest.mark.parametrize("name", ["heads-0.safetensors", "tokenizer.json", "phenotyper.json"])

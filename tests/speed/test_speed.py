@@ -10,7 +10,7 @@ from bench.training.classifier import Classifier
 from bench.training.fast.embedding import keep_used_rows
 from bench.training.fast.linear import product
 from bench.training.forward import accelerate
-from bench.training.grid import Problem, search
+from bench.training.grid import Problem, choose, predict_test
 from bench.training.masking import Masker
 from bench.training.objective import WeightedCrossEntropy
 from bench.training.pretrain import loss_share, pretraining_stepper
@@ -20,6 +20,10 @@ from tests.speed import plain
 
 PAPER, QUICK = (load_protocol(name).settings for name in ("paper", "quick"))
 VECTORS = []
+
+
+def search(problem, runtime):
+    return predict_test(choose(problem, PAPER.frozen, 0, runtime), problem, runtime)
 
 
 def first_fold(body, encoder, data, task, runtime):
@@ -43,7 +47,7 @@ def test_frozen_grid_against_encoding_at_every_step(ours, measure, prepare, data
             body = StoredVectors(encode_once(model, own, runtime), runtime.device)
         else:
             body = plain.Reencoded(plain.Spans(model.model, own, runtime.device))
-        search(first_fold(body, encoder, data, task, runtime), PAPER.frozen, 0, runtime)
+        search(first_fold(body, encoder, data, task, runtime), runtime)
 
     measure("frozen grid, bert-tiny: one fold of the median task", work, runtime, rounds=1)
 
@@ -59,7 +63,7 @@ def test_frozen_arm_against_only_encoding(ours, measure, prepare, data):
     def heads():
         for task in data.tasks.values():
             body = StoredVectors(VECTORS[0][data.rows(task)], runtime.device)
-            search(first_fold(body, encoder, data, task, runtime), PAPER.frozen, 0, runtime)
+            search(first_fold(body, encoder, data, task, runtime), runtime)
 
     if ours:
         measure(title, heads, runtime, 1, scale=FOLDS, after_reference=True)

@@ -7,7 +7,7 @@ from sklearn.utils.class_weight import compute_class_weight
 
 from bench.runs.protocol import load_protocol
 from bench.tasks.folds import split
-from bench.training.grid import Problem, grid, search
+from bench.training.grid import Problem, choose, grid, predict_test
 from bench.training.objective import BinaryCrossEntropy, WeightedCrossEntropy
 from bench.training.runtime import Runtime
 from bench.training.spans import StoredVectors
@@ -24,6 +24,10 @@ def problem(labels=LABELS, signal=3.0):
     objective = WeightedCrossEntropy(labels, 2, PARTS.train, "cpu")
     body = StoredVectors(vectors.astype(np.float32), "cpu")
     return Problem(body, 4, torch.ones(100, 1), objective, PARTS)
+
+
+def search(problem, settings, seed, runtime):
+    return predict_test(choose(problem, settings, seed, runtime), problem, runtime)
 
 
 class Scripted(WeightedCrossEntropy):

@@ -20,6 +20,7 @@ from openpyxl.worksheet.worksheet import Worksheet
 from bench.errors import BenchError
 from bench.files import atomic
 from bench.notes.note import Note
+from bench.notes.xlsx import ANNOTATION_WORKBOOK
 from bench.phenotyping.annotation import layout
 from bench.phenotyping.annotation.agreement import proposal
 from bench.phenotyping.annotation.batch import Batch, pack
@@ -56,7 +57,7 @@ def refuse_existing(path: Path) -> None:
 def write_workbook(path: Path, batch: Batch) -> int:
     """Returns the number of rows to label."""
     book = Workbook()
-    book.properties.identifier = layout.IDENTIFIER
+    book.properties.identifier = ANNOTATION_WORKBOOK
     book.properties.creator = "clinical-encoder-bench"
     for style in _styles():
         book.add_named_style(style)

@@ -6,7 +6,6 @@ from bench.errors import BenchError
 from bench.notes.note import Note, Span
 from bench.notes.ontology import FLAGS, Ontology
 
-IDENTIFIER = "clinical-encoder-bench annotation"
 SOURCE_SHEET = "Source"
 
 SHOWN = ("Note", "Start", "End", "Concept", "Text Span", "Context")

@@ -4,14 +4,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench.definitions import builtin_folder, locate, read_definition
+from bench.definitions import locate, read_definition
 from bench.errors import raise_problems, suggestion
 from bench.notes.note import Span
-from bench.notes.ontology import Ontology
+from bench.notes.ontology import Ontology, eye_ontology
 from bench.phenotyping.extraction.codes import find_codes, free_text, index_codes
 from bench.phenotyping.extraction.patterns import Pattern, PatternFile, spellings
 from bench.phenotyping.extraction.phrases import IGNORED, find_phrases, index_phrases
-from bench.tasks.definition import SuiteDefinition
 
 BUILT_IN = tuple(sorted((Path(__file__).parent / "ophthalmology").glob("*.toml")))
 
@@ -59,7 +58,7 @@ def load_extractor(extra: Sequence[Path] = (), ontology: Ontology | None = None)
 
     In another `ontology`, built-in patterns serve only the concepts of the same id and name.
     """
-    eyes = read_definition(builtin_folder("tasks") / "ophthalmology.toml", SuiteDefinition).concepts
+    eyes = eye_ontology()
     known = ontology or eyes
     shared = {key for key in eyes if key in known and known[key].name == eyes[key].name}
     built_in = [

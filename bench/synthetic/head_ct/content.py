@@ -8,7 +8,7 @@ from pydantic import PositiveInt, RootModel
 
 from bench.definitions import Definition, read_definition
 from bench.errors import BenchError, raise_problems
-from bench.synthetic.conditions import Condition, Vocabulary, condition_problems, parse_condition
+from bench.synthetic.conditions import Condition, Vocabulary, read_condition
 from bench.synthetic.phrasebook import Phrasebook, Wordings, build_phrasebook, read_phrases
 from bench.synthetic.places import Place
 from bench.synthetic.rules import Rule, RuleEntry, facts_set_by, parse_rules, rule_problems
@@ -72,11 +72,7 @@ def _labels(path: Path, facts: Vocabulary) -> dict[str, tuple[Condition, ...]]:
 
 
 def _condition(text: str, place: Place, facts: Vocabulary) -> Condition:
-    try:
-        condition = parse_condition(text)
-    except BenchError as error:
-        raise BenchError(f"{place}: {error}") from None
     # A blank condition always holds, which would put the label on every report.
-    causes = condition_problems(condition, facts) if text.strip() else ["the condition is blank"]
-    raise_problems([f"{place}: {cause}" for cause in causes])
-    return condition
+    if not text.strip():
+        raise BenchError(f"{place}: the condition is blank")
+    return read_condition(text, place, facts)

@@ -15,8 +15,7 @@ from bench.synthetic.conditions import (
     Condition,
     Facts,
     Vocabulary,
-    condition_problems,
-    parse_condition,
+    read_condition,
 )
 from bench.synthetic.draws import Draws
 from bench.synthetic.phrasebook import (
@@ -208,33 +207,23 @@ def _phrases(folder: Path, entries: _Entries) -> dict[str, Phrase]:
             here = place.below("exam", part)
             if part not in phrases:
                 raise BenchError(f"{here}: unknown phrase '{part}'. {suggestion(part, phrases)}")
-            test = _condition(present, place)
+            test = read_condition(present, place.below("if"))
             found = [replace(c, condition=test + c.condition) for c in parse_phrase(table, here)]
             # Findings come before the normal wording, which is the case without a condition.
             phrases[part] = tuple(sorted([*phrases[part], *found], key=lambda c: not c.condition))
     return phrases
 
 
-def _condition(text: str, place: Place, facts: Vocabulary | None = None) -> Condition:
-    place = place.below("if")
-    try:
-        condition = parse_condition(text)
-    except BenchError as error:
-        raise BenchError(f"{place}: {error}") from None
-    if facts is not None:
-        raise_problems([f"{place}: {cause}" for cause in condition_problems(condition, facts)])
-    return condition
-
-
 def _problems(entries: _Entries, book: Phrasebook, facts: Vocabulary) -> Iterator[Problem]:
     for name, (entry, place) in entries.items():
         reads = frozenset().union(*(book.reads[f"{name}_{part}"] for part in PARTS))
-        yield Problem(name, _condition(entry.when, place, facts), entry.chance, entry.eyes, reads)
+        condition = read_condition(entry.when, place.below("if"), facts)
+        yield Problem(name, condition, entry.chance, entry.eyes, reads)
 
 
 def _illnesses(path: Path, facts: Vocabulary) -> Iterator[Illness]:
     for name, entry in read_definition(path, RootModel[dict[str, _IllnessEntry]]).root.items():
-        condition = _condition(entry.when, Place(path, (name,)), facts)
+        condition = read_condition(entry.when, Place(path, (name, "if")), facts)
         yield Illness(condition, entry.chance, entry.names, entry.medicines)
 
 
