@@ -31,3 +31,7 @@ def __getattr__(name: str) -> Any:
     if name not in _MODULES:
         raise AttributeError(f"module 'bench' has no attribute '{name}'")
     return getattr(importlib.import_module(f"bench.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

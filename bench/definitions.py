@@ -10,7 +10,10 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, ValidationInfo
 
-from bench.errors import BenchError, raise_problems, suggestion
+from bench.errors import BenchError, raise_problems, refuse_newer, suggestion
+
+FORMAT = 1
+"""Of every kind of definition. A file that has no `format` key is of format 1."""
 
 _TABLE = re.compile(r"\s*\[\[?([^\[\]=]+)\]\]?\s*(#.*)?$")
 _KEY = re.compile(r"\s*([^=#\[]+?)\s*=")
@@ -101,9 +104,11 @@ def _overlay(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
 
 def read_toml(path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(_text(path))
+        values = tomllib.loads(_text(path))
     except tomllib.TOMLDecodeError as error:
         raise BenchError(f"{path}: not valid TOML: {error}") from None
+    refuse_newer(values.get("format"), FORMAT, path)
+    return {key: value for key, value in values.items() if (key, value) != ("format", FORMAT)}
 
 
 def read_definition(path: Path, model: type[D]) -> D:

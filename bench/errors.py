@@ -36,6 +36,15 @@ def raise_problems(problems: Sequence[str]) -> None:
     raise BenchError("\n".join(lines))
 
 
+def refuse_newer(stated: object, known: int, where: object) -> None:
+    """Raise if a file states a later format than the one that this release knows."""
+    if type(stated) is int and stated > known:
+        raise BenchError(
+            f"{where}: has format {stated}, and this release of clinical-encoder-bench reads up to "
+            f"format {known}. Upgrade to read it."
+        )
+
+
 def describe(error: BaseException) -> str:
     """What went wrong, safe to log: other libraries' messages may quote a note."""
     if isinstance(error, BenchError):

@@ -2,6 +2,8 @@
 
 import sys
 import traceback
+from importlib import metadata
+from typing import Annotated
 
 import typer
 
@@ -21,15 +23,25 @@ from bench.cli import (
     run,
     synth,
 )
-from bench.cli.console import err
+from bench.cli.console import err, out
 from bench.errors import BenchError, describe
 
 # Typer's tracebacks can show local variables, and those can hold notes.
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
 
+def _show_version(asked: bool) -> None:
+    if asked:
+        out.print(f"clinical-encoder-bench {metadata.version('clinical-encoder-bench')}")
+        raise typer.Exit
+
+
 @app.callback()
-def bench() -> None:
+def bench(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Print the version and stop.")
+    ] = False,
+) -> None:
     """Benchmark text encoders on clinical notes."""
 
 

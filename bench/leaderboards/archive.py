@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from bench.errors import BenchError, describe
+from bench.errors import BenchError, describe, refuse_newer
 from bench.files import atomic
 from bench.leaderboards.board import FORMAT
 from bench.leaderboards.results import ProtocolRecord, Record, Results, RowRecord, SuiteRecord
@@ -95,11 +95,7 @@ def parse(model: type[Model], text: bytes, path: Path) -> Model:
     """Read a board's JSON, telling a newer format from damage."""
     try:
         content = json.loads(text)
-        if content["format"] > FORMAT:
-            raise BenchError(
-                f"{path}: this board has format {content['format']}, and this version of "
-                f"clinical-encoder-bench reads format {FORMAT}. Upgrade to read it."
-            )
+        refuse_newer(content["format"], FORMAT, path)
         return model.model_validate(content)
     except (ValueError, KeyError, TypeError) as error:
         raise BenchError(f"{path}: damaged, or not a board ({type(error).__name__}).") from None
@@ -113,17 +109,22 @@ def read_archive(folder: Path) -> Archive:
         # One read, so that another run's write cannot come between the digest and the contents.
         content = path.read_bytes()
         file = pq.ParquetFile(pa.BufferReader(content), page_checksum_verification=True)
+        # Before the columns, which a newer format may have changed.
+        records = _read_records(folder, file.metadata.metadata or {})
         table = file.read().select(_SCHEMA.names).cast(_SCHEMA)
     except (OSError, KeyError, pa.ArrowException) as error:
         raise BenchError(f"{path}: damaged, or not a board's ({describe(error)}).") from None
-    if stored := (file.metadata.metadata or {}).get(_METADATA_KEY):
-        records = parse(_Records, stored, path)
-    elif (folder / BOARD).is_file():
-        # Rewriting the file with another tool drops its metadata, but the JSON has the same.
-        records = parse(_Records, (folder / BOARD).read_bytes(), folder / BOARD)
-    else:
-        raise BenchError(f"{path}: it does not say how it was made, and there is no {BOARD}.")
     return _assemble(records, table, hashlib.sha256(content).hexdigest())
+
+
+def _read_records(folder: Path, metadata: Mapping[bytes, bytes]) -> _Records:
+    path = folder / PREDICTIONS
+    if stored := metadata.get(_METADATA_KEY):
+        return parse(_Records, stored, path)
+    if not (folder / BOARD).is_file():
+        raise BenchError(f"{path}: it does not say how it was made, and there is no {BOARD}.")
+    # Rewriting the file with another tool drops its metadata, but the JSON has the same.
+    return parse(_Records, (folder / BOARD).read_bytes(), folder / BOARD)
 
 
 def write_archive(folder: Path, archive: Archive) -> None:

@@ -4,7 +4,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bench.leaderboards.archive import Archive, seeds_of, sort_lines
-from bench.leaderboards.results import RowRecord, SuiteRecord
+from bench.leaderboards.results import BASELINE_ARM, RowRecord, SuiteRecord
 
 
 def data_mismatch(old: SuiteRecord, new: SuiteRecord) -> str | None:
@@ -57,7 +57,12 @@ def disagreement(old: Archive, new: Archive) -> str | None:
         for seed in sorted(set(seeds_of(both[0])) & set(seeds_of(both[1]))):
             a, b = (lines_of_seed(lines, seed)["predicted"] for lines in both)
             if not a.equals(b):
-                return f"it holds other predictions for row {name} with seed {seed}"
+                way_out = (
+                    "make one of the boards with --baselines none"
+                    if old.rows[name].arm == BASELINE_ARM
+                    else "--encoder NAME=SOURCE gives a row a name of its own"
+                )
+                return f"it holds other predictions for row {name} with seed {seed} ({way_out})"
     return None
 
 

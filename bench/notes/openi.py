@@ -31,6 +31,9 @@ _GET_REPORTS = (
 )
 
 
+WHERE_TO_GET = f"Its folder needs {_GET_GOLD} It also needs {_GET_REPORTS}"
+
+
 def read_openi(path: Path, notify: Notify) -> list[Note]:
     """The labelled reports in a folder. There are no patient ids, so twins share a made-up one."""
     if path.is_file() and path.name not in (GOLD_FILE, ARCHIVE, TABLE):

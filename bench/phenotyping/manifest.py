@@ -8,7 +8,7 @@ from pydantic import NonNegativeInt, PositiveInt, ValidationError, model_validat
 
 from bench.definitions import Definition
 from bench.digests import file_digest
-from bench.errors import BenchError
+from bench.errors import BenchError, refuse_newer
 from bench.notes.ontology import Concept
 
 FORMAT = 1
@@ -93,11 +93,7 @@ def read_manifest(folder: Path) -> Manifest:
         raise BenchError(
             f"{folder}: not a model from `bench fit`, since it has no readable {MANIFEST}"
         )
-    if stated["format"] != FORMAT:
-        raise BenchError(
-            f"{folder}: has another format than {FORMAT}, which this release reads. Use the "
-            "release that fitted it, or fit it again."
-        )
+    refuse_newer(stated["format"], FORMAT, folder)
     try:
         manifest = Manifest.model_validate(stated)
     except ValidationError as error:

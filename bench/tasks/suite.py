@@ -13,7 +13,7 @@ from bench.errors import BenchError, Notify, ignore, raise_problems, suggestion
 from bench.network import download
 from bench.notes.negex import read_negex
 from bench.notes.note import Note
-from bench.notes.openi import read_openi
+from bench.notes.openi import WHERE_TO_GET, read_openi
 from bench.notes.reading import read_notes
 from bench.synthetic.generators import load_generator
 from bench.tasks.corpus import Corpus, file_corpus, generated_corpus
@@ -80,10 +80,8 @@ def load_suite(
         size = min(recipe.corpus_patients, synthetic_corpus_patients or recipe.corpus_patients)
         unlabelled, version = generated_corpus(generator, size, definition.seed), generator.digest
     else:
-        raise BenchError(
-            f"The suite {name} has no notes of its own. Give it some with --data; "
-            "docs/formats.md says where public ones are."
-        )
+        advice = f" {WHERE_TO_GET}" if definition.reader == "openi" else ""
+        raise BenchError(f"The suite {name} has no notes of its own. Give --data.{advice}")
 
     tasks = definition.tasks or implied_tasks(notes)
     if not tasks:

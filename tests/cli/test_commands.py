@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from importlib.metadata import version
 
 import pytest
 
@@ -125,3 +126,22 @@ def test_listing_does_not_wait_for_torch(kind, name):
 @pytest.mark.parametrize(("text", "seconds"), [("90s", 90), ("1h30m", 5400), ("1.5H", 5400)])
 def test_durations(text, seconds):
     assert parse_duration(text) == seconds
+
+
+def test_the_version_is_the_installed_one(bench):
+    assert bench("--version") == (
+        0,
+        f"clinical-encoder-bench {version('clinical-encoder-bench')}\n",
+        "",
+    )
+
+
+def test_a_suite_without_notes_says_where_to_get_them(bench):
+    status, _, err = bench("check", "openi")
+    assert (status, "openi.nlm.nih.gov" in err, "CC BY-NC-ND" in err) == (2, True, True)
+
+
+def test_a_protocol_is_known_by_any_of_its_own_keys(bench, tmp_path):
+    (tmp_path / "long.toml").write_text('extends = "tiny.toml"\ndocuments.chunks = 4')
+    status, out, _ = bench("check", "long.toml")
+    assert (status, '"chunks": 4' in out) == (0, True)

@@ -5,19 +5,22 @@ Cells cannot hold every note exactly, so nothing that is shown is ever read back
 
 import base64
 import heapq
+import json
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel
 
 from bench.digests import derive_seed, digest
-from bench.errors import BenchError
+from bench.errors import BenchError, refuse_newer
 from bench.notes.note import Note, Span, Value
 from bench.notes.ontology import Concept, Ontology
 from bench.tasks.examples import patient_of
 
+FORMAT = 1
 MOST_SPANS = 50_000
 """Each row has a link, and Excel allows 65,530 of them on a sheet."""
 MOST_CHARACTERS = 20_000_000
@@ -84,11 +87,14 @@ def pack(batch: Batch) -> list[str]:
     return ["b" + packed[start : start + _CHUNK] for start in range(0, len(packed), _CHUNK)]
 
 
-def unpack(cells: Iterable[str]) -> Batch | None:
+def unpack(cells: Iterable[str], path: Path) -> Batch | None:
     """None if the cells are damaged, which zlib's checksum shows."""
     stream = zlib.decompressobj()
     try:
-        json = stream.decompress(base64.b64decode("".join(c[1:] for c in cells)), _MOST_BYTES)
-        return Batch.model_validate_json(json) if stream.eof else None
-    except (ValueError, zlib.error):
+        text = stream.decompress(base64.b64decode("".join(c[1:] for c in cells)), _MOST_BYTES)
+        if not stream.eof:
+            return None
+        refuse_newer(json.loads(text)["format"], FORMAT, path)
+        return Batch.model_validate_json(text)
+    except (ValueError, LookupError, TypeError, RecursionError, zlib.error):
         return None

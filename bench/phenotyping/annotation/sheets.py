@@ -47,10 +47,10 @@ def open_workbook(path: Path) -> tuple[Batch, list[Row]]:
             "write it (try `bench convert`), or the sheet was removed: then export the same notes "
             "again and paste the rows into the new workbook."
         )
-    batch = unpack(cells[0] for _, cells in sheets.pop(layout.SOURCE_SHEET))
+    batch = unpack((cells[0] for _, cells in sheets.pop(layout.SOURCE_SHEET)), path)
     if batch is None:
         raise BenchError(
-            f"{path}: the hidden sheet '{layout.SOURCE_SHEET}' is damaged or of another version. "
+            f"{path}: the hidden sheet '{layout.SOURCE_SHEET}' is damaged. "
             "Export the same notes again and paste the rows into the new workbook."
         )
     tables = [(name, rows[index:]) for name, rows in sheets.items() for index in _heading_row(rows)]
