@@ -1,10 +1,9 @@
 """The rows that an encoder has to beat. They train on the same folds as the encoders do."""
 
-import itertools
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -65,6 +64,14 @@ def window_words(mention: Mention, window: int) -> list[str]:
     return [*words[start:end], *(f"span {word}" for word in inside), f"concept {mention.concept}"]
 
 
+class _Fit(NamedTuple):
+    """With the selection fold's macro-F1 and loss."""
+
+    outcome: Outcome
+    score: float
+    log_loss: float
+
+
 def bag_of_words(words: Sequence[list[str]], task: Task, fold: int) -> Outcome:
     """Logistic regression on each example's words: present or not for spans, else counted."""
     parts = split(task.folds, fold)
@@ -73,10 +80,7 @@ def bag_of_words(words: Sequence[list[str]], task: Task, fold: int) -> Outcome:
     later = vectorizer.transform([words[i] for i in (*parts.selection, *parts.test)])
     labels, gold = task.labels[parts.train], task.labels[parts.selection]
 
-    # Encoders weight a span task's classes, so this does too. For documents it may choose.
-    weightings = [True] if task.kind == "span" else [True, False]
-    outcomes = []
-    for c, balanced in itertools.product(_INVERSE_PENALTIES, weightings):
+    def fit(c: float, balanced: bool) -> _Fit:
         # The default solver leaves the intercept free. liblinear would penalise it, which makes
         # a report's length stand in for the rarity of a label.
         model = LogisticRegression(
@@ -86,12 +90,25 @@ def bag_of_words(words: Sequence[list[str]], task: Task, fold: int) -> Outcome:
             each = [_regress(model, train, column, 2, later)[:, 1] for column in labels.T]
             selection, test = np.split(np.column_stack(each), [len(gold)])
             score = multi_label_f1(gold, selection)
+            of_gold = np.where(gold, selection, 1 - selection)
         else:
             both = _regress(model, train, labels, len(task.classes), later)
             selection, test = np.split(both, [len(gold)])
             score = fold_macro_f1(gold, selection.argmax(1), len(task.classes))
-        outcomes.append(Outcome(test, {"C": c, "balanced": int(balanced)}, score))
-    return max(outcomes, key=lambda outcome: outcome.selection_score or 0)
+            of_gold = selection[np.arange(len(gold)), gold]
+        outcome = Outcome(test, {"C": c, "balanced": int(balanced)}, score)
+        return _Fit(outcome, score, -float(np.log(np.maximum(of_gold, 1e-7)).mean()))
+
+    if task.kind == "span":  # Encoders weight a span task's classes, so this does too.
+        fits = [fit(c, balanced=True) for c in _INVERSE_PENALTIES]
+    else:
+        # F1 on a few positives picks a penalty by chance. Folds would then differ in the scale of
+        # their probabilities, and the AUC that pools them would be too low.
+        fits = [
+            min((fit(c, balanced) for c in _INVERSE_PENALTIES), key=lambda each: each.log_loss)
+            for balanced in (True, False)
+        ]
+    return max(fits, key=lambda each: each.score).outcome
 
 
 def _regress(

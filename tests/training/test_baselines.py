@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 
 from bench.tasks.examples import Mention, Task
 from bench.tasks.suite import load_suite
@@ -39,3 +40,16 @@ def test_bag_of_words_does_not_read_a_labels_rarity_off_a_documents_length():
     task = Task("t", ("a", "b"), numbers, labels, numbers, numbers % 5, kind="multi-label")
     found = bag_of_words(words, task, 0).probabilities
     assert np.ptp(found, axis=0).max() < 0.01
+
+
+@pytest.mark.parametrize("kind", ["single-label", "multi-label"])
+def test_on_documents_the_penalty_is_the_one_whose_probabilities_fit_best(kind):
+    numbers = np.arange(200)
+    labels = numbers // 5 % 2
+    # Every penalty gets a perfect F1 here, and the weakest gives the surest probabilities.
+    words = [["yes" if label else "no"] for label in labels]
+    gold = np.eye(2, dtype=np.int64)[labels] if kind == "multi-label" else labels
+    outcome = bag_of_words(
+        words, Task("t", ("a", "b"), numbers, gold, numbers, numbers % 5, kind), 0
+    )
+    assert (outcome.selection_score, outcome.settings["C"]) == (1, 10)
