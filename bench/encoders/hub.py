@@ -1,10 +1,16 @@
 """Download a checkpoint from the Hugging Face Hub, and say plainly why that failed."""
 
 import difflib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from huggingface_hub import constants, errors, snapshot_download
-from huggingface_hub.utils.tqdm import disable_progress_bars
+from huggingface_hub.utils.tqdm import (
+    are_progress_bars_disabled,
+    disable_progress_bars,
+    enable_progress_bars,
+)
 
 from bench.encoders.layout import WEIGHT_FORMATS, description_patterns, weight_files
 from bench.encoders.registry import registered_encoders
@@ -15,7 +21,7 @@ def fetch_checkpoint(hub: str, revision: str | None, trust_remote_code: bool) ->
     """The checkpoint's folder in the Hub's cache, which is named after its commit."""
     for weights in WEIGHT_FORMATS:
         try:
-            with disable_progress_bars():
+            with _without_bars():
                 folder = Path(
                     snapshot_download(
                         hub,
@@ -29,6 +35,18 @@ def fetch_checkpoint(hub: str, revision: str | None, trust_remote_code: bool) ->
         if weight_files(folder):
             return folder
     raise BenchError(f"{hub} has no PyTorch weights (model.safetensors or pytorch_model.bin).")
+
+
+@contextmanager
+def _without_bars() -> Iterator[None]:
+    """`disable_progress_bars` is no context manager in the older releases that we admit."""
+    shown = not are_progress_bars_disabled()
+    disable_progress_bars()
+    try:
+        yield
+    finally:
+        if shown:
+            enable_progress_bars()
 
 
 def explain(hub: str, revision: str | None, error: BaseException) -> str:
@@ -58,8 +76,10 @@ def explain(hub: str, revision: str | None, error: BaseException) -> str:
         return f"Could not save {hub} to the Hugging Face cache: {error.strerror}."
     if constants.HF_HUB_OFFLINE:
         reason = "HF_HUB_OFFLINE is set"
+    elif status:
+        reason = f"the Hub answered HTTP {status}"
     else:
-        reason = f"the Hub answered HTTP {status}" if status else "the Hub cannot be reached"
+        reason = f"the Hub cannot be reached ({type(causes[-1]).__name__})"
     return (
         f"{hub} is not in this machine's Hugging Face cache, and {reason}. Run "
         f"`bench fetch --encoder {hub}` where there is a network, {folder}."
