@@ -47,7 +47,8 @@ def wordpiece_vocabulary(cased=False):
 
 
 def wordpiece():
-    return tf.BertTokenizer(vocab={piece: n for n, piece in enumerate(wordpiece_vocabulary())})
+    ids = {piece: n for n, piece in enumerate(wordpiece_vocabulary())}
+    return tf.BertTokenizer(vocab=ids, do_lower_case=True)
 
 
 def byte_level(kind):

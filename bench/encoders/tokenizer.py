@@ -80,7 +80,9 @@ def checkpoint_tokenizer(checkpoint: Checkpoint, cased: bool | None) -> NoteToke
 
 def wordpiece_tokenizer(vocabulary: Sequence[str]) -> NoteTokenizer:
     """The lower-casing tokenizer of a learned vocabulary."""
-    return _wrap(BertTokenizer(vocab={piece: n for n, piece in enumerate(vocabulary)}), ())
+    ids = {piece: n for n, piece in enumerate(vocabulary)}
+    # Stated, since the default has changed between releases of transformers.
+    return _wrap(BertTokenizer(vocab=ids, do_lower_case=True), ())
 
 
 def _wrap(loaded: Any, notices: tuple[str, ...]) -> NoteTokenizer:
