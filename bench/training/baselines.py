@@ -81,11 +81,7 @@ def bag_of_words(words: Sequence[list[str]], task: Task, fold: int) -> Outcome:
     labels, gold = task.labels[parts.train], task.labels[parts.selection]
 
     def fit(c: float, balanced: bool) -> _Fit:
-        # The default solver leaves the intercept free. liblinear would penalise it, which makes
-        # a report's length stand in for the rarity of a label.
-        model = LogisticRegression(
-            C=c, class_weight="balanced" if balanced else None, max_iter=2000
-        )
+        model = _logistic(c, balanced)
         if task.kind == "multi-label":
             each = [_regress(model, train, column, 2, later)[:, 1] for column in labels.T]
             selection, test = np.split(np.column_stack(each), [len(gold)])
@@ -109,6 +105,14 @@ def bag_of_words(words: Sequence[list[str]], task: Task, fold: int) -> Outcome:
             for balanced in (True, False)
         ]
     return max(fits, key=lambda each: each.score).outcome
+
+
+def _logistic(c: float, balanced: bool) -> LogisticRegression:
+    # The default solver leaves the intercept free. liblinear would penalise it, which makes a
+    # report's length stand in for the rarity of a label.
+    model = LogisticRegression(class_weight="balanced" if balanced else None, max_iter=2000)
+    # From scikit-learn 1.10 on, alpha replaces C.
+    return model.set_params(**{"alpha": 1 / c} if "alpha" in model.get_params() else {"C": c})
 
 
 def _regress(
