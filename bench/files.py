@@ -19,6 +19,10 @@ def atomic(path: Path) -> Iterator[Path]:
         with partial.open("rb+") as file:
             os.fsync(file.fileno())
         partial.replace(path)
+    except OSError as error:
+        if error.errno and str(error.filename or partial) == str(partial):
+            error.filename = str(path)  # The user knows no other name.
+        raise
     finally:
         partial.unlink(missing_ok=True)
 

@@ -42,7 +42,7 @@ def publish(suite: str, data: Path | None, further: tuple[str, ...], cache: Path
     runs = BOARDS[suite] | {"zero-frozen": (*BOARDS[suite]["zero-frozen"], *further)}
     with TemporaryDirectory() as folder:
         for arms, encoders in runs.items():
-            # One thread a job, since the number of threads changes the rounding.
+            # The device and the number of threads change the rounding.
             board = bench.run(
                 encoders,
                 suite=suite,
@@ -50,6 +50,7 @@ def publish(suite: str, data: Path | None, further: tuple[str, ...], cache: Path
                 arms=arms,
                 out=folder,
                 cache=cache,
+                device="cpu",
                 threads=1,
                 notify=notify,
             )

@@ -14,6 +14,12 @@ settings.register_profile("seeded", derandomize=True, database=None, deadline=No
 settings.load_profile("seeded")
 
 
+@pytest.fixture(autouse=True)
+def no_step_summary(monkeypatch):
+    """On GitHub, made-up gate results would otherwise show on the real run's page."""
+    monkeypatch.delenv("GITHUB_STEP_SUMMARY", raising=False)
+
+
 @pytest.fixture
 def shared_data():
     folder = Path(__file__).resolve().parents[2] / "shared" / "data"
