@@ -24,6 +24,10 @@ def gate(
     max_drop: Annotated[
         float, typer.Option(help="Fail if a mean falls more, even by chance.", callback=fraction)
     ] = 0.05,
+    row: Annotated[
+        list[str] | None,
+        typer.Option(metavar="ENCODER:ARM", help="Gate this row and no other. Repeatable."),
+    ] = None,
     summary: Annotated[Path | None, typer.Option(help="Write a Markdown summary here.")] = None,
     junit: Annotated[Path | None, typer.Option(help="Write JUnit XML here.")] = None,
     update: Annotated[
@@ -34,6 +38,8 @@ def gate(
     from bench.leaderboards import gate as rule
     from bench.leaderboards import gate_reports, markdown, store
 
+    if update and row:
+        raise BenchError("--update replaces the whole baseline, so it takes no --row.")
     if update:
         out.print(markdown.summary(rule.update_baseline(candidate, baseline)))
         out.print(f"\nThis is now the baseline in {baseline}.")
@@ -41,7 +47,7 @@ def gate(
     for path in filter(None, (summary, junit)):
         if store.is_part_of(candidate, path) or store.is_part_of(baseline, path):
             raise BenchError(f"{path} is one of a board's own files. Choose another name.")
-    result = rule.gate(candidate, baseline, rule.Margins(margin, task_margin, max_drop))
+    result = rule.gate(candidate, baseline, rule.Margins(margin, task_margin, max_drop), row or ())
     out.print(gate_reports.text(result))
     try:
         if summary:

@@ -1,10 +1,11 @@
 """The regression gate: is any row of a candidate board worse than the baseline's?"""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from bench.errors import BenchError
+from bench.errors import BenchError, suggestion
 from bench.leaderboards.archive import Archive, read_archive
 from bench.leaderboards.board import Board, TaskSummary
 from bench.leaderboards.build import caveats
@@ -48,10 +49,18 @@ class Gate:
         return all(check.outcome != "fail" for check in self.checks)
 
 
-def gate(candidate_folder: Path, baseline_folder: Path, margins: Margins) -> Gate:
+def gate(
+    candidate_folder: Path, baseline_folder: Path, margins: Margins, only: Collection[str] = ()
+) -> Gate:
+    """With `only`, other rows are not looked at, and so may be missing."""
     candidate, baseline = read_archive(candidate_folder), read_archive(baseline_folder)
     if not baseline.lines:
         raise BenchError(f"{baseline_folder} has no complete row, so nothing could fail the gate.")
+    for name in only:
+        if name not in baseline.lines:
+            raise BenchError(
+                f"{baseline_folder} has no complete row {name}. {suggestion(name, baseline.lines)}"
+            )
     new, old = decode(candidate), decode(baseline)
     problem = data_mismatch(baseline.suite, candidate.suite)
     if not problem and not all(old.examples[t].same_as(of) for t, of in new.examples.items()):
@@ -68,7 +77,7 @@ def gate(candidate_folder: Path, baseline_folder: Path, margins: Margins) -> Gat
         _compare(name, new_scores[name], old_scores[name], tasks, margins)
         if name in new_scores and name in old_scores
         else _uncompared(name, candidate, baseline)
-        for name in sorted(baseline.rows.keys() | candidate.rows.keys())
+        for name in sorted(set(only) or baseline.rows.keys() | candidate.rows.keys())
     ]
     return Gate(
         tuple(checks), (*caveats(baseline.suite, "jackknife"), *_changes(candidate, baseline))

@@ -14,7 +14,6 @@ TASKS = {f"t{number}": {"x": 500, "y": 500} for number in range(12)}
 
 @pytest.fixture(autouse=True)
 def step_summary(tmp_path, monkeypatch):
-    """Also keeps these tests' failing gates off the summary of the CI job that runs them."""
     monkeypatch.setenv("GITHUB_STEP_SUMMARY", str(tmp_path / "step.md"))
     return tmp_path / "step.md"
 
@@ -160,3 +159,19 @@ def test_an_unfinished_board_cannot_become_the_baseline(gate, tmp_path):
     done = gate(fake.results({A: 0.5, B: "failed"}), fake.results({A: 0.9}), "--update")
     assert done.returncode == 2
     assert load_board(tmp_path / "old").rows[0].score > 0.7
+
+
+@pytest.mark.parametrize(
+    ("score", "options", "status"),
+    [
+        (0.8, [], 1),
+        (0.8, ["--row", A], 0),
+        (0.5, ["--row", A], 1),
+        (0.8, ["--row", A, "--row", B], 1),
+        (0.8, ["--row", "a:zero-frozn"], 2),
+        (0.8, ["--row", A, "--update"], 2),
+    ],
+)
+def test_only_the_named_rows_are_gated(gate, score, options, status):
+    done = gate(fake.results({A: score}), fake.results({A: 0.8, B: 0.8}), *options)
+    assert done.returncode == status
