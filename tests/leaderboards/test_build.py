@@ -47,7 +47,7 @@ def test_class_scores_and_confusion_follow_the_stored_class_order():
     results = fake.results({A: 0.7}, tasks={"t": {"z": 50, "a": 20, "m": 9}})
     of, lines = board_of(results).rows[0].tasks["t"], results.predictions
     labels = {"y_true": lines.gold, "y_pred": lines.predicted, "labels": ["z", "a", "m"]}
-    expected = np.array(precision_recall_fscore_support(**labels)[:3]).T
+    expected = np.array(precision_recall_fscore_support(**labels, average=None)[:3]).T
     assert np.array([(c.precision, c.recall, c.f1) for c in of.classes]) == pytest.approx(expected)
     assert (of.confusion == confusion_matrix(**labels)).all()
 

@@ -44,7 +44,7 @@ def figures(of):
 
 def scikit_learns(gold, predicted, p):
     kinds = ("micro", "macro", "weighted", "samples")
-    by_label = metrics.precision_recall_fscore_support(gold, predicted)[:3]
+    by_label = metrics.precision_recall_fscore_support(gold, predicted, average=None)[:3]
     return [
         *(metrics.f1_score(gold, predicted, average=kind, zero_division=0) for kind in kinds),
         *(metrics.roc_auc_score(gold, p, average=kind) for kind in kinds[:2]),
