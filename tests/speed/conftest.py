@@ -44,7 +44,7 @@ def prepare(data):
 
 @pytest.fixture
 def measure(benchmark, request, ours):
-    def timed(title, work, runtime, rounds, scale=1.0, after_reference=False):
+    def timed(title, work, runtime, rounds, scale=1.0, after_reference=False, summary="median"):
         """`scale` multiplies the time, where `work` is a known share of what the title names."""
 
         def whole():
@@ -56,7 +56,7 @@ def measure(benchmark, request, ours):
             benchmark.pedantic(whole, rounds=rounds, warmup_rounds=min(2, rounds // 2))
         times = request.config.stash.setdefault(TIMES, {})
         both = times.setdefault(title, {})
-        both[ours] = benchmark.stats["median"] * scale + (both[False] if after_reference else 0)
+        both[ours] = benchmark.stats[summary] * scale + (both[False] if after_reference else 0)
 
     return timed
 

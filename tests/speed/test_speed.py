@@ -117,8 +117,10 @@ def test_encoding_against_a_large_matrix_product(ours, measure, prepare):
     title = "encoding, bert-base-cased: 10^12 operations, against a matrix product"
     if not ours:
         square = torch.randn(3072, 3072, device=runtime.device)
+        scale = 1e12 / (2 * len(square) ** 3)
         with runtime.autocast():
-            measure(title, lambda: product(square, square), runtime, 7, 1e12 / (2 * 3072**3))
+            # A ceiling is the best that was seen, not the usual.
+            measure(title, lambda: product(square, square), runtime, 20, scale, summary="min")
         return
     rows = np.flatnonzero(windows.lengths == PAPER.window)[: runtime.rows_at_once]
     body = SpanVectors(encoder.adapter.model(), windows, runtime.device)
