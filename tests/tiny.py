@@ -4,9 +4,12 @@ import json
 import random
 import string
 
+import pytest
 import torch
 import transformers as tf
 from tokenizers import pre_tokenizers
+
+needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
 
 SECRET = "Zebulon"
 """In every note and every id, and so never to be seen in a log, an error or a board."""

@@ -15,16 +15,19 @@ from bench.training import baselines
 from bench.training.lstm import Lstm
 from bench.training.settings import LstmSettings
 
+_ON_A_CPU = {"device": "cpu", "precision": "float32"}
+
 
 def majority(trial: Trial, space: Workspace) -> dict[str, Any]:
     data, task = trial.load(space)
-    return keep(baselines.majority(data.mentions, task, trial.fold), space)
+    return keep(baselines.majority(data.mentions, task, trial.fold), space) | _ON_A_CPU
 
 
 def bag_of_words(window: int, trial: Trial, space: Workspace) -> dict[str, Any]:
     _, task = trial.load(space)
     words = _words(space.cache.path(trial.data), trial.task, window)
-    return keep(baselines.bag_of_words(words, task, trial.fold), space)
+    with space.on_one_core():
+        return keep(baselines.bag_of_words(words, task, trial.fold), space) | _ON_A_CPU
 
 
 def lstm(settings: LstmSettings, most: int, trial: Trial, space: Workspace) -> dict[str, Any]:

@@ -54,12 +54,10 @@ class Estimator:
 
     @cached_property
     def _head(self) -> Pace:
-        width, device = self.encoder.width, self.runtime.device
+        width, core = self.encoder.width, self.runtime.one_core
         layers = torch.nn.Dropout(), torch.nn.Linear(width, 256), torch.nn.Linear(256, 2)
-        head, inputs = torch.nn.Sequential(*layers).to(device), torch.ones(64, width, device=device)
-        return step_pace(
-            head, lambda rows: head(inputs[:rows]).logsumexp(1).mean(), self.runtime, (8, 64)
-        )
+        head, inputs = torch.nn.Sequential(*layers), torch.ones(64, width)
+        return step_pace(head, lambda rows: head(inputs[:rows]).logsumexp(1).mean(), core, (8, 64))
 
     @cached_property
     def _masked_lm(self) -> Pace:

@@ -5,6 +5,7 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 
 import pandas as pd
+import torch
 
 from bench.errors import Notify
 from bench.leaderboards.board import Board
@@ -74,6 +75,7 @@ def _executor(plan: Plan, notify: Notify) -> Executor:
         return Dask(plan.resources.cluster, plan.cache, plan.resources.runtime, notify)
     if plan.resources.workers == 1:
         return InProcess(plan.cache, plan.resources.runtime)
+    torch.cuda.empty_cache()  # The plan's timings ran here, and the workers need that memory.
     return Processes(plan.cache, plan.resources.runtimes())
 
 

@@ -2,18 +2,21 @@
 
 import errno
 import time
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
+import torch
 from pydantic import BaseModel
 
 from bench.digests import digest
 from bench.errors import BenchError, describe
 from bench.runs.cache import KEY_DIGITS, Cache, Draft
+from bench.training.repeatable import gave_way
 from bench.training.runtime import Runtime, TimeLimitError
 from bench.training.stepping import DivergedError
 
@@ -36,6 +39,11 @@ class Workspace:
     runtime: Runtime
     out: Path
     scratch: Path
+
+    @contextmanager
+    def on_one_core(self) -> Iterator[Self]:
+        with self.runtime.one_core.applied():
+            yield replace(self, runtime=self.runtime.one_core)
 
 
 Work = Callable[[Workspace], dict[str, Any] | None]
@@ -101,14 +109,13 @@ def perform(cache: Cache, key: str, work: Work, runtime: Runtime) -> Failure | N
     def make(draft: Draft) -> dict[str, Any]:
         runtime.check_time()
         started = time.monotonic()
-        with runtime.applied():
-            found = work(Workspace(cache, runtime, draft.out, draft.scratch)) or {}
+        found = carry_out(work, Workspace(cache, runtime, draft.out, draft.scratch))
         return {
             "seconds": time.monotonic() - started,
-            **found,
             "versions": library_versions(),
             "device": runtime.hardware,
             "precision": runtime.precision,
+            **found,
         }
 
     try:
@@ -118,11 +125,21 @@ def perform(cache: Cache, key: str, work: Work, runtime: Runtime) -> Failure | N
     return None
 
 
+def carry_out(work: Work, space: Workspace) -> dict[str, Any]:
+    with space.runtime.applied():
+        found = work(space) or {}
+        if space.runtime.kind == "cuda" and gave_way():
+            return {**found, "unrepeatable": True}
+        return found
+
+
 def failure_of(error: Exception) -> Failure:
     if isinstance(error, JobError):
         return error.failure
     if isinstance(error, TimeLimitError):
         return Failure("time", "The time limit passed. The same command goes on from here.")
+    if isinstance(error, torch.OutOfMemoryError):
+        return Failure("error", "The GPU ran out of memory. Try fewer --workers, or a larger card.")
     if _disk_is_full(error):
         return Failure(
             "disk",

@@ -63,6 +63,10 @@ class Row:
         notices = self.record.notices
         if diverged := sum(choice.settings.get("diverged", 0) for choice in chosen):
             notices += (f"{diverged} of the grid's trainings gave NaN and could not be chosen.",)
+        if any(record.get("unrepeatable") for record in records.values()):
+            notices += (
+                "It used a GPU kernel that does not repeat, so a rerun may score otherwise.",
+            )
 
         def every(values: list[str]) -> str:
             return ", ".join(sorted(set(values)))

@@ -66,8 +66,9 @@ def train_head(
 ) -> dict[str, Any]:
     data, task = trial.load(space)
     stored = np.load(space.cache.path(vectors) / _VECTORS, mmap_mode="r")
-    body = StoredVectors(np.array(stored[data.rows(task)]), space.runtime.device)
-    return train(body, settings, width, trial, space)
+    with space.on_one_core() as core:
+        body = StoredVectors(np.array(stored[data.rows(task)]), core.runtime.device)
+        return train(body, settings, width, trial, core)
 
 
 def fine_tune(

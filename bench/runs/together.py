@@ -10,14 +10,14 @@ from typing import Any
 
 import torch
 
-from bench.runs.job import Failure, JobError, Work, Workspace, failure_of
+from bench.runs.job import Failure, JobError, Work, Workspace, carry_out, failure_of
 from bench.runs.worker import Worker
 from bench.training.team import Team
 
 _LOOPBACK = "lo0" if sys.platform == "darwin" else "lo"
 
 
-def together(work: Work, processes: int, space: Workspace) -> dict[str, Any] | None:
+def together(work: Work, processes: int, space: Workspace) -> dict[str, Any]:
     """What the first member returns. If one fails the others are ended, since they wait for it."""
     teams = [Team(rank, processes) for rank in range(processes)]
     members = [Worker(space.runtime.threads, _environment(team)) for team in teams]
@@ -52,9 +52,7 @@ def _environment(team: Team) -> dict[str, str]:
     }
 
 
-def _take_part(
-    work: Work, space: Workspace, team: Team, meeting: Path
-) -> dict[str, Any] | Failure | None:
+def _take_part(work: Work, space: Workspace, team: Team, meeting: Path) -> dict[str, Any] | Failure:
     try:
         from accelerate import PartialState
 
@@ -65,7 +63,6 @@ def _take_part(
         )
         device = PartialState(cpu=on_cpu).device
         runtime = replace(space.runtime, device="cpu" if on_cpu else str(device), team=team)
-        with runtime.applied():
-            return work(replace(space, runtime=runtime))
+        return carry_out(work, replace(space, runtime=runtime))
     except Exception as error:
         return failure_of(error)

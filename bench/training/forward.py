@@ -1,7 +1,9 @@
 """Run any encoder for the vectors of some tokens, by the fastest path that it admits."""
 
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, TypeVar, cast
 
+import torch
 from torch import Tensor, nn
 
 from bench.encoders.huggingface import LastLayer
@@ -26,7 +28,14 @@ def vectors_at(model: nn.Module, ids: Tensor, mask: Tensor, positions: Tensor) -
     """An adapter's model at `positions`: [windows, positions, width]."""
     if isinstance(model, LastLayer) and is_bert(model.model):
         return bert_at(model.model, ids, mask, positions)
-    return pick(model(ids, mask), positions)
+    with float32_if_recurrent(model):
+        return pick(model(ids, mask), positions)
+
+
+def float32_if_recurrent(model: nn.Module) -> AbstractContextManager[object]:
+    """Asked for bfloat16, cuDNN's recurrent layers take float16, where small gradients vanish."""
+    recurrent = any(isinstance(module, nn.RNNBase) for module in model.modules())
+    return torch.autocast("cuda", enabled=False) if recurrent else nullcontext()
 
 
 def masked_logits(model: Any, ids: Tensor, mask: Tensor, positions: Tensor, real: Tensor) -> Tensor:

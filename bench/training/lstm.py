@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from bench.training.fast.dropout import FastDropout
+from bench.training.forward import float32_if_recurrent
 from bench.training.runtime import to_device
 from bench.training.settings import LstmSettings
 from bench.training.spans import Body
@@ -52,5 +53,6 @@ class Lstm(Body):
     def forward(self, rows: NDArray[np.int64]) -> Tensor:
         ids = self.ids[:, to_device(rows, self.ids.device), : self.lengths[rows].max()]
         words = self.dropout(self.embedding(ids))
-        states = torch.cat([way(words[n])[0] for n, way in enumerate(self.ways)], dim=2)
+        with float32_if_recurrent(self):
+            states = torch.cat([way(words[n])[0] for n, way in enumerate(self.ways)], dim=2)
         return states.masked_fill((ids[0] == _PAD)[:, :, None], -torch.inf).max(1).values

@@ -17,6 +17,7 @@ from bench.leaderboards.results import CurvePoint
 from bench.training.fast.cross_entropy import summed_cross_entropy
 from bench.training.forward import accelerate, masked_logits
 from bench.training.masking import UNSCORED, Masked, Masker
+from bench.training.repeatable import giving_way
 from bench.training.resume import Progress, restore, save
 from bench.training.runtime import Runtime, to_device
 from bench.training.sequences import Sequences
@@ -115,7 +116,8 @@ def _evaluate(model: Any, material: Material, runtime: Runtime) -> float:
         runtime.check_time()
         batch = material.masked(material.held_out[start : start + 32], seed=start)
         with runtime.autocast():
-            total += loss_share(model, batch, runtime, slice(None)) * batch.scored
+            mean = giving_way(partial(loss_share, model, batch, runtime, slice(None)))
+        total += mean * batch.scored
         scored += batch.scored
     runtime.team.add_up([total, scored])
     return float(total / scored)

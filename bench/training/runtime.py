@@ -3,10 +3,10 @@
 import importlib
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
 from functools import cache
-from typing import Literal, TypeVar
+from typing import Literal, Self, TypeVar
 
 import numpy as np
 import torch
@@ -14,6 +14,7 @@ from threadpoolctl import ThreadpoolController
 from torch import Tensor
 
 from bench.errors import BenchError
+from bench.training.repeatable import repeatable_kernels
 from bench.training.team import Team
 
 T = TypeVar("T")
@@ -47,6 +48,11 @@ class Runtime:
         """Larger batches are split. On a CPU, more rows only overflow the caches."""
         return 256 if self.kind == "cuda" else 32
 
+    @property
+    def one_core(self) -> Self:
+        """For steps so small that handing them to a GPU, or to threads, costs more than they do."""
+        return replace(self, device="cpu", precision="float32", threads=1)
+
     def autocast(self) -> torch.autocast:
         return torch.autocast(self.kind, torch.bfloat16, enabled=self.precision == "bfloat16")
 
@@ -73,7 +79,13 @@ class Runtime:
         # Adam's moments decay into denormal numbers, which a CPU multiplies many times slower.
         torch.set_flush_denormal(True)
         try:
-            with torch.random.fork_rng([]), _pools().limit(limits=self.threads, user_api="blas"):
+            with ExitStack() as stack:
+                cards = [self.device] if self.kind == "cuda" else []
+                stack.enter_context(torch.random.fork_rng(cards))
+                stack.enter_context(_pools().limit(limits=self.threads, user_api="blas"))
+                if cards:
+                    stack.enter_context(torch.cuda.device(self.device))
+                    stack.enter_context(repeatable_kernels())
                 yield
         finally:
             torch.set_flush_denormal(False)

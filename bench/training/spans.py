@@ -3,6 +3,8 @@
 A document is a span too: of its first token or of all, in each of its chunks.
 """
 
+from functools import partial
+
 import numpy as np
 import torch
 from numpy.typing import NDArray
@@ -11,6 +13,7 @@ from torch import Tensor, nn
 from bench.encoders.windows import Windows
 from bench.training.fast.padding import length_groups
 from bench.training.forward import accelerate, vectors_at
+from bench.training.repeatable import giving_way
 from bench.training.runtime import Runtime, to_device
 from bench.training.stepping import DivergedError
 
@@ -31,7 +34,7 @@ class Body(nn.Module):
             runtime.check_time()
             try:
                 with runtime.autocast():
-                    parts.append(self(left[:at_once]).float())
+                    parts.append(giving_way(partial(self, left[:at_once])).float())
                 left = left[at_once:]
             except torch.OutOfMemoryError:
                 if not (at_once := min(at_once, len(left)) // 2):

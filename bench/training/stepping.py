@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from bench.errors import BenchError
+from bench.training.repeatable import giving_way
 from bench.training.runtime import Runtime
 
 
@@ -47,7 +48,7 @@ class Stepper:
         """`loss` gives a part's share of the batch's loss. The sum stays on the device."""
         while True:
             try:
-                total = self._accumulate(loss, rows)
+                total = giving_way(lambda: self._accumulate(loss, rows))
                 break
             except torch.OutOfMemoryError:
                 if self.rows_at_once == 1:

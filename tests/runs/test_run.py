@@ -4,6 +4,7 @@ import stat
 
 import pandas as pd
 import pytest
+import torch
 from safetensors.torch import load_file
 from sklearn.metrics import f1_score
 
@@ -247,3 +248,13 @@ def test_a_time_limit_that_no_training_fits_in_gets_a_warning(run):
     notices = []
     run(arms="zero-unfrozen", time_limit=1e-6, notify=notices.append)
     assert "cannot be resumed" in notices[0]
+
+
+def test_a_card_too_small_for_one_example_fails_the_row_with_advice(run, monkeypatch):
+    def full(*arguments):
+        raise torch.OutOfMemoryError
+
+    monkeypatch.setattr("bench.runs.task_work.choose", full)
+    (row,) = run(arms="zero-unfrozen", baselines="none").rows
+    assert row.status == "failed"
+    assert "Try fewer --workers" in row.notices[-1]

@@ -33,6 +33,12 @@ def first_fold(body, encoder, data, task, runtime):
     return Problem(body, encoder.width, concepts, objective, parts)
 
 
+def search_heads(vectors, encoder, data, task, runtime):
+    core = runtime.one_core
+    with core.applied():
+        search(first_fold(StoredVectors(vectors, core.device), encoder, data, task, core), core)
+
+
 def by_size(data):
     return sorted(data.tasks.values(), key=lambda task: len(task.labels))
 
@@ -44,10 +50,10 @@ def test_frozen_grid_against_encoding_at_every_step(ours, measure, prepare, data
 
     def work():
         if ours:
-            body = StoredVectors(encode_once(model, own, runtime), runtime.device)
+            search_heads(encode_once(model, own, runtime), encoder, data, task, runtime)
         else:
             body = plain.Reencoded(plain.Spans(model.model, own, runtime.device))
-        search(first_fold(body, encoder, data, task, runtime), runtime)
+            search(first_fold(body, encoder, data, task, runtime), runtime)
 
     measure("frozen grid, bert-tiny: one fold of the median task", work, runtime, rounds=1)
 
@@ -62,8 +68,7 @@ def test_frozen_arm_against_only_encoding(ours, measure, prepare, data):
 
     def heads():
         for task in data.tasks.values():
-            body = StoredVectors(VECTORS[0][data.rows(task)], runtime.device)
-            search(first_fold(body, encoder, data, task, runtime), runtime)
+            search_heads(VECTORS[0][data.rows(task)], encoder, data, task, runtime)
 
     if ours:
         measure(title, heads, runtime, 1, scale=FOLDS, after_reference=True)

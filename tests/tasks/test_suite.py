@@ -196,7 +196,8 @@ def test_a_value_that_no_class_lists_is_an_error_and_not_a_dropped_span(tmp_path
         load_suite(str(tmp_path / "s.toml"))
 
 
-def test_a_suites_files_are_downloaded_once_and_checked_by_hash(tmp_path):
+def test_a_suites_files_are_downloaded_once_and_checked_by_hash(tmp_path, monkeypatch):
+    monkeypatch.delenv("HF_HUB_OFFLINE", raising=False)
     served = tiny.write_lines(tmp_path / "n.jsonl", tiny.notes())
     server = HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path))
     threading.Thread(target=server.serve_forever, args=(0.01,)).start()
@@ -217,6 +218,10 @@ def test_a_suites_files_are_downloaded_once_and_checked_by_hash(tmp_path):
         server.server_close()
     assert load(right).patients == 20
     with pytest.raises(BenchError, match=r"Could not download.*--data"):
+        load("1" * 64)
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    assert load(right).patients == 20
+    with pytest.raises(BenchError, match="HF_HUB_OFFLINE is set"):
         load("1" * 64)
 
 

@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 import torch
@@ -8,7 +10,7 @@ from bench.runs.protocol import load_protocol
 from bench.training import pretrain as pretraining
 from bench.training.masking import UNSCORED, Masker
 from bench.training.pretrain import Material, pretrain
-from bench.training.runtime import Runtime
+from bench.training.runtime import Runtime, choose_device
 from bench.training.sequences import Sequences, write_sequences
 from bench.training.settings import VocabularySettings
 from bench.training.vocabulary import learn_vocabulary
@@ -37,9 +39,11 @@ def train(adapter, tmp_path):
     masker = Masker(adapter.tokenizer, SHORT)
     material = Material(stored, stored.subset([], 16, 0), stored.held_out_sample(32, 0), masker)
 
-    def train(name, settings=SHORT):
+    def train(name, settings=SHORT, device="cpu"):
         model, _ = adapter.checkpoint.masked_lm()
-        return model, pretrain(model, material, settings, 0, Runtime(), tmp_path / name)
+        runtime = Runtime(*choose_device(device))
+        with runtime.applied():
+            return model, pretrain(model, material, settings, 0, runtime, tmp_path / name)
 
     return train
 
@@ -120,7 +124,11 @@ def test_it_stops_after_three_evaluations_without_gain_under_fixed_masks(train):
 
 
 @pytest.mark.parametrize("damaged", [False, True])
-def test_a_resumed_pretraining_equals_an_unbroken_one(train, tmp_path, monkeypatch, damaged):
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=tiny.needs_cuda)])
+def test_a_resumed_pretraining_equals_an_unbroken_one(
+    train, tmp_path, monkeypatch, damaged, device
+):
+    train = partial(train, device=device)
     whole, expected = train("whole")
     steps, real = [], pretraining.batch_positions
 

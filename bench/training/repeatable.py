@@ -1,0 +1,45 @@
+"""Make a GPU give the same result for the same seed, as a CPU does.
+
+CUDA's usual kernels add in whatever order their threads finish, and training magnifies that.
+"""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+import torch
+
+T = TypeVar("T")
+
+
+@contextmanager
+def repeatable_kernels() -> Iterator[None]:
+    """Strict, since attention keeps its unordered kernel when torch is only asked to warn."""
+    if torch.__version__ < "2.11":
+        os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
+    enabled, lenient = torch.are_deterministic_algorithms_enabled(), gave_way()
+    fills = torch.utils.deterministic.fill_uninitialized_memory  # type: ignore[attr-defined]
+    torch.use_deterministic_algorithms(True)
+    torch.utils.deterministic.fill_uninitialized_memory = False  # type: ignore[attr-defined]
+    try:
+        yield
+    finally:
+        torch.use_deterministic_algorithms(enabled, warn_only=lenient)
+        torch.utils.deterministic.fill_uninitialized_memory = fills  # type: ignore[attr-defined]
+
+
+def giving_way(work: Callable[[], T]) -> T:
+    """`work`, done again with the usual kernel if one of its operations has no repeatable one."""
+    try:
+        return work()
+    except RuntimeError as error:
+        if "use_deterministic_algorithms" not in str(error):
+            raise
+    torch.use_deterministic_algorithms(True, warn_only=True)
+    return work()
+
+
+def gave_way() -> bool:
+    """Whether that has happened since `repeatable_kernels` began."""
+    return torch.is_deterministic_algorithms_warn_only_enabled()
