@@ -65,6 +65,8 @@ def _cheaper(plan: Plan) -> Iterator[str]:
     yield "--time-limit 1h does the cheapest rows first, and a rerun goes on from there"
     if plan.resources.runtime.kind == "cpu":
         yield "a GPU is used without asking, where there is one"
+    elif plan.resources.runtime.kind == "cuda" and plan.resources.workers == 1:
+        yield "--workers 4 keeps a large GPU busy, and uses several GPUs"
 
 
 @contextmanager

@@ -121,11 +121,11 @@ def test_encoding_against_a_large_matrix_product(ours, measure, prepare):
     encoder, windows, runtime = prepare("bert-base-cased", PAPER.window)
     title = "encoding, bert-base-cased: 10^12 operations, against a matrix product"
     if not ours:
-        square = torch.randn(3072, 3072, device=runtime.device)
-        scale = 1e12 / (2 * len(square) ** 3)
-        with runtime.autocast():
-            # A ceiling is the best that was seen, not the usual.
-            measure(title, lambda: product(square, square), runtime, 20, scale, summary="min")
+        size = 8192 if runtime.kind == "cuda" else 3072
+        square = torch.randn(size, size).to(runtime.device, getattr(torch, runtime.precision))
+        scale = 1e12 / (2 * size**3)
+        # A ceiling is the best that was seen, not the usual.
+        measure(title, lambda: product(square, square), runtime, 20, scale, summary="min")
         return
     rows = np.flatnonzero(windows.lengths == PAPER.window)[: runtime.rows_at_once]
     body = SpanVectors(encoder.adapter.model(), windows, runtime.device)
