@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from bench.cli import options
-from bench.cli.console import out
+from bench.cli.console import notify, out
 
 _NOTES_SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".txt", ".xlsx", ".parquet")
 _MODEL_FILES = (
@@ -78,7 +78,7 @@ def _check_encoder(target: str) -> None:
 
     from bench.encoders.conformance import SENTENCE, examine, spell_tokens
 
-    encoder = examine(name, entry)
+    encoder = examine(name, entry, notify)
     pieces = spell_tokens(encoder.adapter, SENTENCE)
     facts = {
         "source": encoder.source + (f"@{encoder.entry.revision}" if encoder.entry.revision else ""),

@@ -1,7 +1,7 @@
 """`bench fetch`: download all that a run needs, so that it can then run offline."""
 
 from bench.cli import options
-from bench.cli.console import out
+from bench.cli.console import notify, out
 from bench.errors import BenchError
 
 
@@ -11,7 +11,7 @@ def fetch(
     cache: options.Cache = options.DEFAULT_CACHE,
 ) -> None:
     """Download encoders and a suite's files, for a run without a network."""
-    from bench.encoders.hub import fetch_checkpoint
+    from bench.encoders.opening import localise
     from bench.encoders.registry import resolve_encoder
     from bench.runs.cache import Cache
     from bench.tasks.definition import read_suite_definition
@@ -20,7 +20,7 @@ def fetch(
     if not encoder and not suite:
         raise BenchError("Name what to fetch: --encoder, --suite or both.")
     for name, entry in [resolve_encoder(text) for text in encoder or ()]:
-        folder = entry.hub and fetch_checkpoint(entry.hub, entry.revision, entry.trust_remote_code)
+        folder = entry.hub and localise(entry, notify).folder
         out.print(f"{name}: {folder or 'nothing to download'}")
     if suite:
         _, definition = read_suite_definition(suite)

@@ -9,7 +9,7 @@ from bench.encoders.adapter import Adapter
 from bench.encoders.huggingface import HuggingFaceAdapter
 from bench.encoders.opening import fingerprint, is_cased, localise, open_adapter
 from bench.encoders.registry import Entry
-from bench.errors import BenchError
+from bench.errors import BenchError, Notify, ignore
 
 SENTENCE = "Naïve [MASK] has mild NPDR OD>OS (E11.319), s/p Avastin; no macular edema."
 
@@ -34,8 +34,8 @@ class Encoder:
     lacks_masked_lm_head: bool
 
 
-def examine(name: str, entry: Entry) -> Encoder:
-    source, entry = entry.source, localise(entry)
+def examine(name: str, entry: Entry, notify: Notify = ignore) -> Encoder:
+    source, entry = entry.source, localise(entry, notify)
     adapter = open_adapter(entry)
     try:
         with torch.random.fork_rng([]):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from huggingface_hub import constants, errors, snapshot_download
+from huggingface_hub import constants, errors, snapshot_download, try_to_load_from_cache
 from huggingface_hub.utils.tqdm import (
     are_progress_bars_disabled,
     disable_progress_bars,
@@ -14,11 +14,15 @@ from huggingface_hub.utils.tqdm import (
 
 from bench.encoders.layout import WEIGHT_FORMATS, description_patterns, weight_files
 from bench.encoders.registry import registered_encoders
-from bench.errors import BenchError
+from bench.errors import BenchError, Notify, ignore
 
 
-def fetch_checkpoint(hub: str, revision: str | None, trust_remote_code: bool) -> Path:
+def fetch_checkpoint(
+    hub: str, revision: str | None, trust_remote_code: bool, notify: Notify = ignore
+) -> Path:
     """The checkpoint's folder in the Hub's cache, which is named after its commit."""
+    if _would_download(hub, revision):
+        notify(f"Downloading {hub} from the Hugging Face Hub.")
     for weights in WEIGHT_FORMATS:
         try:
             with _without_bars():
@@ -35,6 +39,15 @@ def fetch_checkpoint(hub: str, revision: str | None, trust_remote_code: bool) ->
         if weight_files(folder):
             return folder
     raise BenchError(f"{hub} has no PyTorch weights (model.safetensors or pytorch_model.bin).")
+
+
+def _would_download(hub: str, revision: str | None) -> bool:
+    names = [pattern.replace("*", "") for weights in WEIGHT_FORMATS for pattern in weights]
+    try:
+        found = [try_to_load_from_cache(hub, name, revision=revision) for name in names]
+    except (errors.HFValidationError, OSError):  # The download fails too, and says why.
+        return False
+    return not constants.HF_HUB_OFFLINE and not any(isinstance(path, str) for path in found)
 
 
 @contextmanager

@@ -18,14 +18,14 @@ from bench.encoders.huggingface import HuggingFaceAdapter
 from bench.encoders.layout import folder_digest
 from bench.encoders.registry import Entry
 from bench.encoders.tokenizer import checkpoint_tokenizer
-from bench.errors import BenchError
+from bench.errors import BenchError, Notify, ignore
 
 
-def localise(entry: Entry) -> Entry:
+def localise(entry: Entry, notify: Notify = ignore) -> Entry:
     """The entry with a Hub checkpoint downloaded, so that opening it needs no network."""
     if entry.hub is None:
         return entry
-    folder = fetch_checkpoint(entry.hub, entry.revision, entry.trust_remote_code)
+    folder = fetch_checkpoint(entry.hub, entry.revision, entry.trust_remote_code, notify)
     return entry.model_copy(update={"hub": None, "revision": folder.name, "folder": folder})
 
 

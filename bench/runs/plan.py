@@ -57,7 +57,7 @@ def make_plan(request: Request, notify: Notify) -> Plan:
     suite = open_suite(request, settings, cache, notify)
     arms = _possible(arms, suite, notify)
     baselines = _baselines(request, suite)
-    encoders = [examine(name, entry) for name, entry in entries.items()]
+    encoders = [examine(name, entry, notify) for name, entry in entries.items()]
     cluster = None
     if request.scheduler:
         folders = [encoder.entry.folder for encoder in encoders if encoder.entry.folder]

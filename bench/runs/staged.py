@@ -49,7 +49,7 @@ def look_up(request: Request, notify: Notify) -> Study:
     suite = open_suite(request, protocol.settings, cache, notify)
     if arm.pretrains and suite.corpus is None:
         raise BenchError(f"{arm.name} pretrains, and there is no corpus. --corpus gives one.")
-    encoder = examine(name, entry)
+    encoder = examine(name, entry, notify)
     runtime = choose_resources(replace(request, workers=1), encoder.parameters).runtime
     return Study(request, suite, protocol, encoder, arm, cache, runtime)
 

@@ -60,3 +60,17 @@ def test_offline_mode_is_named(hub, monkeypatch):
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
     with pytest.raises(BenchError, match="HF_HUB_OFFLINE is set"):
         fetch_checkpoint("lab/model", None, False)
+
+
+def test_a_download_is_announced_until_its_weights_have_arrived(hub, tmp_path):
+    hub.status, hub.code = 403, ""
+    commit, notices = "a" * 40, []
+    folder = tmp_path / "models--lab--model" / "snapshots" / commit
+    folder.mkdir(parents=True)
+    (folder / "config.json").write_text("{}")
+    with pytest.raises(BenchError):
+        fetch_checkpoint("lab/model", commit, False, notices.append)
+    assert notices == ["Downloading lab/model from the Hugging Face Hub."]
+    (folder / "pytorch_model.bin").write_text("weights")
+    assert fetch_checkpoint("lab/model", commit, False, notices.append) == folder
+    assert len(notices) == 1
