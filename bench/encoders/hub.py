@@ -12,7 +12,12 @@ from huggingface_hub.utils.tqdm import (
     enable_progress_bars,
 )
 
-from bench.encoders.layout import WEIGHT_FORMATS, description_patterns, weight_files
+from bench.encoders.layout import (
+    WEIGHT_FORMATS,
+    description_patterns,
+    has_every_weight,
+    weight_files,
+)
 from bench.encoders.registry import registered_encoders
 from bench.errors import BenchError, Notify, ignore
 
@@ -42,12 +47,13 @@ def fetch_checkpoint(
 
 
 def _would_download(hub: str, revision: str | None) -> bool:
-    names = [pattern.replace("*", "") for weights in WEIGHT_FORMATS for pattern in weights]
-    try:
-        found = [try_to_load_from_cache(hub, name, revision=revision) for name in names]
-    except (errors.HFValidationError, OSError):  # The download fails too, and says why.
+    if constants.HF_HUB_OFFLINE:
         return False
-    return not constants.HF_HUB_OFFLINE and not any(isinstance(path, str) for path in found)
+    try:
+        config = try_to_load_from_cache(hub, "config.json", revision=revision)
+        return not (isinstance(config, str) and has_every_weight(Path(config).parent))
+    except (ValueError, KeyError, OSError):  # A bad name or index, which a later step explains.
+        return False
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """The files that make up a Hugging Face checkpoint, and their hash."""
 
+import json
 from functools import lru_cache
 from pathlib import Path
 
@@ -29,6 +30,13 @@ def description_patterns(trust_remote_code: bool) -> tuple[str, ...]:
 
 def weight_files(folder: Path) -> list[Path]:
     return next(filter(None, (_matching(folder, patterns) for patterns in WEIGHT_FORMATS)), [])
+
+
+def has_every_weight(folder: Path) -> bool:
+    """An index of shards arrives before they do."""
+    files = weight_files(folder)
+    shards = [json.loads(f.read_bytes())["weight_map"] for f in files if f.suffix == ".json"]
+    return bool(files) and all((folder / s).is_file() for each in shards for s in each.values())
 
 
 def folder_digest(folder: Path, trust_remote_code: bool) -> str:

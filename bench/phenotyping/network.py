@@ -34,20 +34,23 @@ def train_network(
         rows = np.searchsorted(examples, task.examples)
         labels[rows, column], folds[rows] = task.labels, task.folds
     parts, classes = split(folds, TEST_FOLD), [len(task.classes) for task in tasks]
-    objective = JointCrossEntropy(labels, classes, parts.train, runtime.device)
+    frozen = study.arm.mode == "frozen"
+    trainer = runtime.one_core if frozen else runtime
+    objective = JointCrossEntropy(labels, classes, parts.train, trainer.device)
     mentions = [suite.mentions[example] for example in examples]
-    concepts = torch.from_numpy(one_hot(mentions, suite.concepts)).to(runtime.device)
+    concepts = torch.from_numpy(one_hot(mentions, suite.concepts)).to(trainer.device)
     seed = derive_seed(study.request.seed, *(task.name for task in tasks), TEST_FOLD)
 
     def chosen(body: Body, stated: TaskSettings) -> Fitted:
         sizes = [len(task.labels) for task in tasks]
         problem = Problem(body, study.encoder.width, concepts, objective, parts)
-        return choose(problem, stretched(stated, sum(sizes) / max(sizes)), seed, runtime)
+        return choose(problem, stretched(stated, sum(sizes) / max(sizes)), seed, trainer)
 
     encoder, windows = adapter.model(), cut_windows(adapter, mentions, settings.window)
-    if study.arm.mode == "frozen":
-        vectors = StoredVectors(encode_once(encoder, windows, runtime), runtime.device)
-        return encoder, chosen(vectors, settings.frozen)
+    if frozen:
+        vectors = StoredVectors(encode_once(encoder, windows, runtime), trainer.device)
+        with trainer.applied():
+            return encoder, chosen(vectors, settings.frozen)
     with _used_rows_only(encoder, torch.from_numpy(windows.ids)):
         body = SpanVectors(encoder.requires_grad_(), windows, runtime.device)
         return encoder, chosen(body, settings.unfrozen)

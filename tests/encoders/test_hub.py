@@ -71,6 +71,11 @@ def test_a_download_is_announced_until_its_weights_have_arrived(hub, tmp_path):
     with pytest.raises(BenchError):
         fetch_checkpoint("lab/model", commit, False, notices.append)
     assert notices == ["Downloading lab/model from the Hugging Face Hub."]
-    (folder / "pytorch_model.bin").write_text("weights")
+    (folder / "model.safetensors.index.json").write_text(
+        '{"weight_map": {"w": "model-1.safetensors"}}'
+    )
+    fetch_checkpoint("lab/model", commit, False, notices.append)
+    assert len(notices) == 2
+    (folder / "model-1.safetensors").write_text("weights")
     assert fetch_checkpoint("lab/model", commit, False, notices.append) == folder
-    assert len(notices) == 1
+    assert len(notices) == 2
