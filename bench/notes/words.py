@@ -6,7 +6,8 @@ from numpy.typing import NDArray
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _WORD = regex.compile(
-    rf"[\p{{L}}\p{{N}}--[{_UNSPACED}]][\p{{L}}\p{{N}}\p{{M}}--[{_UNSPACED}]]*|[^\s\p{{C}}]\p{{M}}*",
+    rf"([\p{{L}}\p{{N}}--[{_UNSPACED}]][\p{{L}}\p{{N}}\p{{M}}--[{_UNSPACED}]]*"
+    r"|[^\s\p{C}]\p{M}*)",
     regex.V1,
 )
 
@@ -17,7 +18,9 @@ def word_offsets(text: str) -> NDArray[np.int64]:
     A word is a run of letters and digits, or any other visible character. In a script that is
     written without spaces, each character is a word.
     """
-    return np.array([word.span() for word in _WORD.finditer(text)], np.int64).reshape(-1, 2)
+    # What lies between words and the words themselves, by turns.
+    lengths = np.fromiter(map(len, _WORD.split(text)), np.int64)
+    return lengths.cumsum()[:-1].reshape(-1, 2)
 
 
 def has_words(text: str) -> bool:

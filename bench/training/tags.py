@@ -77,7 +77,25 @@ def best_tags(scores: NDArray[np.float32]) -> Integers:
     tags: Integers = scores.argmax(1)
     if not penalty[tags, np.append(0, tags[:-1])].any():
         return tags
-    # Viterbi's algorithm, from a word outside any entity.
+    # Most words are surely outside any entity, and one such word can stand for a run of them.
+    outside = _surely_outside(scores)
+    searched = ~(outside & np.append(True, outside[:-1]))
+    scores = scores[searched]
+    scores[outside[searched], 1:] = -np.inf
+    tags[searched] = _viterbi(scores, penalty)
+    return tags
+
+
+def _surely_outside(scores: NDArray[np.float32]) -> NDArray[np.bool_]:
+    """Return where tag 0 leads by more than the next word could lose by beginning an entity."""
+    lead = scores[:, 0] - scores[:, 1:].max(1)
+    loss = (scores[1:, 2::2] - scores[1:, 1::2]).max(1, initial=0)
+    return np.asarray(lead > np.append(loss, 0))
+
+
+def _viterbi(scores: NDArray[np.float32], penalty: NDArray[np.float64]) -> Integers:
+    """Return the best tags by Viterbi's algorithm, from a word outside any entity."""
+    tags = np.empty(len(scores), dtype=np.int64)
     totals = np.empty(scores.shape)
     totals[0] = scores[0] + penalty[:, 0]
     for word in range(1, len(scores)):

@@ -16,8 +16,8 @@ from bench.runs.planning.request import Request
 from bench.runs.planning.resources import choose_resources
 from bench.tasks.suite import load_suite
 from bench.training.assembly import Recipe, train
-from bench.training.bodies import SpanVectors
 from bench.training.classifier import Classifier
+from bench.training.fast.packed import whole_encoder
 from bench.training.kinds import training_kind
 from bench.training.modes import Inputs
 from bench.training.stepping import batch_positions
@@ -25,7 +25,7 @@ from tests.speed.test_speed import assert_agree, loss_and_gradients
 
 QUICK, KIND, NOTES, IGNORED = load_protocol("quick").settings, training_kind("entities"), 150, -100
 SETTINGS = QUICK.entities.unfrozen.model_copy(update={"max_steps": 300, "min_steps": 300})
-SCORES = {}
+SCORES = {True: [], False: []}
 
 
 class Study:
@@ -46,24 +46,25 @@ class Study:
         windows, _ = KIND.windowing(QUICK, False).cut(self.encoder.adapter, self.mentions)
         return windows, KIND.lesson(self.task, self.mentions, self.parts, lambda: windows)
 
-    def ours(self):
+    def ours(self, seed):
         windows, lesson = self.prepare()
         inputs = Inputs(self.encoder.width, self.encoder.adapter.model, lambda: windows, SETTINGS)
-        recipe = Recipe(np.zeros((NOTES, 0), np.float32), *lesson, SETTINGS, 0)
+        recipe = Recipe(np.zeros((NOTES, 0), np.float32), *lesson, SETTINGS, seed)
         return train(UNFROZEN, inputs, recipe, self.runtime)[0].score
 
 
 class Stock:
     """`AutoModelForTokenClassification`, with a label at the first token of each word."""
 
-    def __init__(self, study):
+    def __init__(self, study, seed=0):
+        self.seed = seed
         self.runtime, (windows, lesson) = study.runtime, study.prepare()
         self.windows, self.parts = windows, lesson.parts
         self.objective = lesson.objective(lesson.parts.train, self.runtime.device)
         labels = np.full(windows.ids.shape, IGNORED)
         labels[windows.words > 0] = self.objective.tags[~self.objective.later]
         self.arrays = {"input_ids": windows.ids, "attention_mask": windows.real(), "labels": labels}
-        torch.manual_seed(0)
+        torch.manual_seed(seed)
         self.model = AutoModelForTokenClassification.from_pretrained(
             study.encoder.entry.folder, num_labels=self.objective.classes // 2
         ).to(self.runtime.device)
@@ -94,7 +95,7 @@ class Stock:
         optimizer = torch.optim.AdamW(weights, rate, weight_decay=SETTINGS.weight_decay, fused=True)
         schedule = get_linear_schedule_with_warmup(optimizer, int(SETTINGS.warmup * steps), steps)
         for step in range(1, steps + 1):
-            self(rows[batch_positions(len(rows), size, 0, step)]).loss.backward()
+            self(rows[batch_positions(len(rows), size, self.seed, step)]).loss.backward()
             torch.nn.utils.clip_grad_norm_(weights, SETTINGS.clip)
             optimizer.step()
             schedule.step()
@@ -112,18 +113,19 @@ def study(tmp_path_factory):
 
 def test_entity_training(ours, measure, study):
     def work():
-        SCORES[ours] = study.ours() if ours else Stock(study).train()
+        seed = len(SCORES[ours])
+        SCORES[ours].append(study.ours(seed) if ours else Stock(study, seed).train())
 
     measure("entities, bert-tiny: tokenize, 300 steps, validate and test", work, study.runtime, 3)
     if not ours:
         return
     # The two draw other dropout and other initial heads, so they agree as retrainings do.
-    assert SCORES[True] > 0.5
-    assert SCORES[True] == pytest.approx(SCORES[False], abs=0.05)
+    assert min(SCORES[True]) > 0.5
+    assert np.mean(SCORES[True]) == pytest.approx(np.mean(SCORES[False]), abs=0.05)
 
     stock, runtime = Stock(study), study.runtime
     rows = stock.parts.train[:8]
-    body = SpanVectors(study.encoder.adapter.model(), stock.windows, runtime.device)
+    body = whole_encoder(study.encoder.adapter.model(), stock.windows, runtime.device)
     concepts = torch.zeros(NOTES, 0, device=runtime.device)
     model = Classifier(body, study.encoder.width, concepts, 0, stock.objective.classes, 0.1)
     for name, weight in stock.model.classifier.named_parameters():

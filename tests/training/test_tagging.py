@@ -19,6 +19,7 @@ from bench.tasks.splits import Parts
 from bench.training import bodies
 from bench.training.baselines.dictionary import look_up
 from bench.training.classifier import Classifier
+from bench.training.fast.packed import PackedWords, _Attention, whole_encoder
 from bench.training.kinds.entities import Tagging
 from bench.training.runtime import Runtime
 from bench.training.tags import TaggedNotes, best_tags, runs_of, tags_of
@@ -91,6 +92,36 @@ def test_word_vectors_are_the_plain_ones_in_any_order_and_portion(adapter, name,
     torch.testing.assert_close(tagger.predict(rows, Runtime()), tagger.head(plain))
 
 
+@pytest.mark.parametrize("name", ["bert", "roberta"])
+def test_without_padding_vectors_and_gradients_are_the_plain_ones(adapter, name):
+    windows, model = Overlapping(18, 3).cut(adapter(name), whole(TEXTS))[0], adapter(name).model()
+    rows = np.random.default_rng(0).permutation(len(windows.ids))
+    hidden = model(torch.from_numpy(windows.ids[rows]), torch.from_numpy(windows.real()[rows]))
+    plain = hidden.flatten(0, 1).repeat_interleave(torch.from_numpy(windows.words[rows].ravel()), 0)
+    body = whole_encoder(model, windows, "cpu").eval()
+    assert isinstance(body, PackedWords)
+    torch.testing.assert_close(packed := body(rows), plain)
+    weights, slope = list(model.model.encoder.parameters()), torch.randn_like(plain)
+    slopes = (torch.autograd.grad(vectors, weights, slope) for vectors in (packed, plain))
+    torch.testing.assert_close(*slopes, atol=1e-4, rtol=1e-4)
+
+    with torch.autocast("cpu", torch.bfloat16):
+        rounded = body(rows)
+    torch.testing.assert_close(rounded.float(), plain, atol=0.1, rtol=0)
+    assert all(each.isfinite().all() for each in torch.autograd.grad(rounded, weights, slope))
+    assert not torch.allclose(body.train()(rows), packed)
+
+
+def test_the_written_gradient_of_attention_holds_under_dropout():
+    def attend(*vectors):
+        torch.manual_seed(0)
+        return _Attention.apply(*vectors, [1, 2], [3, 2], 0.4)
+
+    vectors = [torch.randn(n, 2, 3, dtype=torch.float64, requires_grad=True) for n in (3, 5, 5)]
+    assert torch.autograd.gradcheck(attend, vectors)
+    assert not torch.allclose(attend(*vectors), _Attention.apply(*vectors, [1, 2], [3, 2], 0))
+
+
 @pytest.mark.parametrize("length", range(8, 14))
 def test_right_tags_give_each_entity_once_wherever_a_window_ends(adapter, length):
     records = tiny.entity_notes(3, sentences=12)
@@ -133,15 +164,20 @@ def test_the_longest_of_nested_entities_is_learned_and_none_that_tags_cannot_exp
     assert runs_of(np.array([2, 2, 4, 0, 4])).tolist() == [[0, 2, 0], [2, 3, 1], [4, 5, 1]]
 
 
-@given(st.integers(0, 1000))
-def test_decoding_finds_the_best_of_all_valid_sequences(seed):
-    scores = np.random.default_rng(seed).normal(size=(4, 5)).astype(np.float32)
-    valid = [
+VALID = np.array(
+    [
         tags
-        for tags in product(range(5), repeat=4)
+        for tags in product(range(5), repeat=5)
         if all(b not in (2, 4) or a in (b - 1, b) for a, b in zip((0, *tags), tags, strict=False))
     ]
-    assert tuple(best_tags(scores)) == max(valid, key=lambda tags: scores[range(4), tags].sum())
+)
+
+
+@given(st.integers(0, 1000))
+def test_decoding_finds_the_best_of_all_valid_sequences(seed):
+    scores = np.random.default_rng(seed).normal(size=(5, 5)).astype(np.float32)
+    scores[:, 0] += seed % 3  # The more that tag 0 leads by, the more words are skipped.
+    assert best_tags(scores).tolist() == VALID[scores[range(5), VALID].sum(1).argmax()].tolist()
 
 
 def test_the_dictionary_takes_the_longest_match_and_knows_only_the_training_set():

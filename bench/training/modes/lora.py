@@ -8,7 +8,8 @@ import torch
 from torch import nn
 from transformers.pytorch_utils import Conv1D
 
-from bench.training.bodies import Body, SpanVectors
+from bench.training.bodies import Body
+from bench.training.fast.packed import whole_encoder
 from bench.training.modes import Inputs, ModeStep
 from bench.training.runtime import Runtime
 from bench.training.settings import LoraSettings
@@ -36,7 +37,7 @@ class Step(ModeStep):
         torch.manual_seed(inputs.seed)
         tuner = LoraModel(encoder, config, "default")
         with _calling_linear_layers():
-            yield SpanVectors(encoder, inputs.windows(), runtime.device), runtime
+            yield whole_encoder(encoder, inputs.windows(), runtime.device), runtime
         tuner.merge_and_unload()
 
     def cannot_train(self, encoder: Callable[[], nn.Module]) -> str | None:

@@ -5,8 +5,9 @@ from contextlib import contextmanager, nullcontext
 
 import torch
 
-from bench.training.bodies import Body, SpanVectors
+from bench.training.bodies import Body
 from bench.training.fast.embedding import used_rows_only
+from bench.training.fast.packed import whole_encoder
 from bench.training.modes import Inputs, ModeStep
 from bench.training.runtime import Runtime
 
@@ -19,4 +20,4 @@ class Step(ModeStep):
         encoder, windows = inputs.encoder(), inputs.windows()
         ids = torch.from_numpy(windows.ids)
         with nullcontext() if inputs.exact_weights else used_rows_only(encoder, ids):
-            yield SpanVectors(encoder.requires_grad_(), windows, runtime.device), runtime
+            yield whole_encoder(encoder.requires_grad_(), windows, runtime.device), runtime
