@@ -160,6 +160,8 @@ class Provenance(Record):
     chosen: tuple[Choice, ...] = ()
     versions: dict[str, str] = {}
     device: str = ""
+    machine: str = ""
+    """The processor and the threads that `seconds` were spent on. Empty if unknown, or several."""
     precision: str = ""
     seconds: float = 0.0
     """Summed over the jobs that the row needs, pretraining included, when each first ran."""

@@ -1,6 +1,7 @@
 """Where and how a job computes: its device, precision, threads and deadline."""
 
 import importlib
+import platform
 import re
 import time
 from collections.abc import Iterable, Iterator
@@ -50,6 +51,14 @@ class Runtime:
     @property
     def hardware(self) -> str:
         return torch.cuda.get_device_name(self.device) if self.kind == "cuda" else self.kind
+
+    @property
+    def machine(self) -> str:
+        """Name the processor and the threads, and never the host. Times compare if these agree."""
+        known = getattr(torch.cpu, "get_capabilities", dict)()  # Older releases of torch lack it.
+        cpu = known.get("cpu_name") or platform.processor() or platform.machine()
+        gpu = "" if self.kind == "cpu" else f"{self.hardware} beside "
+        return f"{gpu}{cpu}, {self.threads} thread{'s' * (self.threads > 1)}"
 
     @property
     def rows_at_once(self) -> int:

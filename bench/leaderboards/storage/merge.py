@@ -116,6 +116,7 @@ def _join_seeds(
         update={
             "seeds": tuple(sorted(kept + new_seeds)),
             "chosen": (*(each for each in before.chosen if each.seed in kept), *now.chosen),
+            "machine": now.machine if now.machine == before.machine else "",
             "seconds": now.seconds + before.seconds * len(kept) / len(old_seeds),
             "precision": ", ".join(sorted({*f"{before.precision}, {now.precision}".split(", ")})),
             "command": "\n".join(dict.fromkeys([before.command, now.command])),

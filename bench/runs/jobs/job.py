@@ -114,6 +114,7 @@ def perform(cache: Cache, key: str, work: Work, runtime: Runtime) -> Failure | N
             "seconds": time.monotonic() - started,
             "versions": library_versions(),
             "device": runtime.hardware,
+            "machine": runtime.machine,
             "precision": runtime.precision,
             **found,
         }

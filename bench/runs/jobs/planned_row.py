@@ -97,6 +97,7 @@ class PlannedRow:
                 for name in dict.fromkeys(name for each in versions for name in each)
             },
             "device": _every(record["device"] for record in trained),
+            "machine": _machine(record.get("machine", "") for record in trained),
             "precision": _every(record["precision"] for record in trained),
             "seconds": round(sum(record.get("seconds", 0) for record in records.values()), 1),
         }
@@ -146,6 +147,12 @@ class PlannedRow:
 
 def _every(values: Iterable[str]) -> str:
     return ", ".join(sorted(set(values)))
+
+
+def _machine(machines: Iterable[str]) -> str:
+    """Return the one machine that ran all of a row's trainings, or nothing."""
+    first, *others = set(machines)
+    return "" if others else first
 
 
 def _copy(source: Path, folder: Path, *name: str) -> None:
