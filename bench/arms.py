@@ -60,6 +60,8 @@ class Mode:
         section: The protocol's section that holds its learning rates and budgets.
         trains_encoder: Whether any of the encoder's weights change.
         default: Whether a stage's name alone asks for it. The papers' tables have these modes.
+        defaults: Its own settings, as a protocol has them if it does not state them. A board
+            records only others.
     """
 
     name: str
@@ -67,6 +69,7 @@ class Mode:
     section: str = ""
     trains_encoder: bool = True
     default: bool = False
+    defaults: tuple[tuple[str, int], ...] = ()
 
 
 _FURTHER, _WHOLE = "pretrained further on", "pretrained on the whole corpus"
@@ -84,8 +87,13 @@ CONTINUED = tuple(stage for stage in STAGES if stage.continues)
 
 FROZEN = Mode("frozen", "only the task's head is trained", "frozen", False, default=True)
 UNFROZEN = Mode("unfrozen", "the whole model is fine-tuned", "unfrozen", default=True)
-TOP = Mode("top", "only the encoder's top layers are fine-tuned", "top")
-LORA = Mode("lora", "the encoder is fine-tuned by low-rank adaptation", "lora")
+TOP = Mode("top", "only the encoder's top layers are fine-tuned", "top", defaults=(("layers", 2),))
+LORA = Mode(
+    "lora",
+    "the encoder is fine-tuned by low-rank adaptation",
+    "lora",
+    defaults=(("rank", 8), ("alpha", 16)),
+)
 MODES = (FROZEN, UNFROZEN, TOP, LORA)
 """Register a new mode here."""
 DEFAULT_MODES = tuple(mode for mode in MODES if mode.default)

@@ -23,6 +23,14 @@ def command(
     ] = "",
     tasks: options.Tasks = "",
     split: options.Split = None,
+    train_patients: Annotated[
+        str,
+        Option(
+            metavar="LIST",
+            help="A learning curve: train on so many patients, as in 25,50,all.",
+            show_default="all",
+        ),
+    ] = "",
     seed: options.Seed = 0,
     seeds: Annotated[int, Option(metavar="N", help="Average over this many retrainings.")] = 1,
     baselines: Annotated[

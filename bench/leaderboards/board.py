@@ -1,6 +1,6 @@
 """The contents of leaderboard.json."""
 
-from typing import Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import Field
 
@@ -8,6 +8,9 @@ from bench.leaderboards.kinds import board_kind
 from bench.leaderboards.results import ProtocolRecord, Record, RowRecord, SuiteRecord
 from bench.stats.verdicts import Verdict
 from bench.tasks.kinds import KindName
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 FORMAT = 1
 SPARSE_BELOW = 30
@@ -43,6 +46,25 @@ class ClassScore(Record):
     f1: float
 
 
+class ReliabilityBin(Record):
+    """The `n` predictions whose stated probability lies in one tenth of the range."""
+
+    n: int
+    stated: float
+    observed: float
+    """The share of them that came true."""
+
+
+class Calibration(Record):
+    """How well a row's probabilities on one task match what happens. Lower is better."""
+
+    brier: float
+    error: float
+    """The expected calibration error, as a mean over seeds."""
+    bins: tuple[ReliabilityBin, ...]
+    """Those that are not empty, over all seeds."""
+
+
 class TaskScore(Record):
     """A row's F1 on one task, with its 95% interval and its scores by class."""
 
@@ -64,6 +86,8 @@ class TaskScore(Record):
     An entity task has two more columns: each type's missed entities, and its spurious ones.
     """
     metrics: dict[str, float] = Field(default_factory=dict)
+    calibration: Calibration | None = None
+    """None for entities, which have no probabilities, and in an older file."""
 
 
 class LabelScore(ClassScore):
@@ -204,6 +228,32 @@ class Detectable(Record):
     """At the strictest level that Holm's correction uses."""
 
 
+class LearningCurve(Record):
+    """The rows of one encoder and arm that differ in how many patients they trained on."""
+
+    encoder: str
+    arm: str
+    points: dict[int, str]
+    """Each row's name, by its training patients, fewest first."""
+
+    @property
+    def name(self) -> str:
+        return f"{self.encoder}:{self.arm}"
+
+
+class Saving(Record):
+    """The training patients with which the curve `a` reaches what `b` scores with `patients`."""
+
+    a: str
+    b: str
+    patients: int
+    needed: float
+    low: float
+    high: float
+    first: int
+    """The fewest that `a` was tried with. A value that equals this means so many or fewer."""
+
+
 class Board(Record):
     """A leaderboard, as `bench.run` and `bench.load_board` return it. It is read-only.
 
@@ -219,6 +269,8 @@ class Board(Record):
         comparisons: A paired test of each pair of complete rows.
         questions: The papers' questions, with this board's answers.
         detectable: The smallest difference that these data could show.
+        curves: The learning curves, if any row trained on fewer patients.
+        savings: The labelled patients that one of those was shown to save over another.
         predictions_digest: The SHA-256 of the predictions.parquet that it was computed from.
     """
 
@@ -233,7 +285,25 @@ class Board(Record):
     comparisons: tuple[Comparison, ...]
     questions: tuple[Question, ...]
     detectable: Detectable | None
+    curves: tuple[LearningCurve, ...] = ()
+    savings: tuple[Saving, ...] = ()
     predictions_digest: str = ""
+
+    def to_frame(self) -> "pd.DataFrame":
+        """Return a pandas DataFrame with a line for each row, and leaderboard.csv's columns."""
+        from bench.leaderboards.render import spreadsheet
+
+        return spreadsheet.frame(self)
+
+    def _repr_html_(self) -> str:
+        from bench.leaderboards.render import notebook
+
+        return notebook.fragment(self)
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        from bench.leaderboards.render import markdown
+
+        printer.text(markdown.summary(self))
 
     @property
     def ranked(self) -> tuple[Row, ...]:

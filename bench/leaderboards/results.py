@@ -36,6 +36,11 @@ SEEN = pa.field("seen", pa.bool_())
 Status = Literal["complete", "incomplete", "failed", "unsupported"]
 
 
+def sized_arm(arm: str, patients: int | None) -> str:
+    """Return the arm of a row that trains on so many `patients`, or on all of them."""
+    return f"{arm}@{patients}" if patients else arm
+
+
 class Record(BaseModel):
     """An immutable value that is stored as JSON."""
 
@@ -96,6 +101,10 @@ class SuiteRecord(Record):
     """Those that stand beside every row's score."""
     knows_wordings: bool = False
     """Whether its generator knows the words that decide each label."""
+    train_patients: int | None = None
+    """How many patients train in a split, on average. The first release stored none."""
+    cap: int | None = None
+    """The most examples kept of a patient, concept and class. 0 for no cap, None if unknown."""
 
     @property
     def split_name(self) -> str:
@@ -182,6 +191,9 @@ class RowRecord(Record):
 
     encoder: str
     arm: str
+    """Such as `zero-frozen`, or `zero-frozen@25` if it trained on only 25 patients."""
+    train_patients: int | None = None
+    """None unless the row is a point of a learning curve, and trained on only so many."""
     domain: str
     """general, biomedical, clinical or unknown; none for a baseline."""
     status: Status
@@ -210,24 +222,29 @@ class RowRecord(Record):
         return self.pretrainings or (self.pretraining,)
 
     @property
+    def plain_arm(self) -> str:
+        """The arm without its number of training patients."""
+        return self.arm.partition("@")[0]
+
+    @property
     def is_baseline(self) -> bool:
         """Whether the row has no encoder."""
-        return self.arm == BASELINE_ARM
+        return self.plain_arm == BASELINE_ARM
 
     @property
     def parsed_arm(self) -> Arm:
         """The records of the row's stage and mode. A baseline has `NO_ARM`."""
-        return ARMS.get(self.arm, NO_ARM)
+        return ARMS.get(self.plain_arm, NO_ARM)
 
     @property
     def stage(self) -> str:
         """The stage's name, or `baseline`."""
-        return self.arm.partition("-")[0]
+        return self.plain_arm.partition("-")[0]
 
     @property
     def mode(self) -> str:
         """The mode's name. Empty for a baseline."""
-        return self.arm.partition("-")[2]
+        return self.plain_arm.partition("-")[2]
 
 
 @dataclass(frozen=True)

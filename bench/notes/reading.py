@@ -14,6 +14,7 @@ from bench.notes.formats import doccano, fhir, jsonl, label_studio, metadata, pr
 from bench.notes.formats.delimited import open_table
 from bench.notes.formats.entities import bioc, detection, medcat, tokens
 from bench.notes.formats.table import table_records
+from bench.notes.in_memory import Notes
 from bench.notes.note import Note
 from bench.notes.ontology import Ontology
 from bench.notes.parsing import xml
@@ -81,11 +82,11 @@ def notes_of(source: Source, reader: str = "") -> Iterator[Note]:
 
 
 def read_corpus(
-    path: Path, *, columns: Mapping[str, str], notify: Notify = ignore, reader: str = ""
+    path: Notes, *, columns: Mapping[str, str], notify: Notify = ignore, reader: str = ""
 ) -> Iterator[Note]:
     """Stream notes to pretrain on. Of a public data set with a corpus, those are its corpus."""
-    known = CORPORA.get("e3c" if e3c.matches(path) else reader)
-    source = Source(path, None, columns, notify)
+    source = Source.of(path, None, columns, notify)
+    known = None if source.held else CORPORA.get("e3c" if e3c.matches(source.path) else reader)
     return validated(source, known.unlabelled) if known and known.unlabelled else notes_of(source)
 
 
@@ -103,7 +104,11 @@ def may_be_notes(file: Path) -> bool:
 def _records(source: Source, reader: str) -> Records:
     path = source.path
     try:
-        if reader in CORPORA or e3c.matches(path):
+        if source.held:
+            from bench.notes.formats import frame
+
+            yield from frame.records(source, source.held)
+        elif reader in CORPORA or e3c.matches(path):
             yield from _public(source, reader if reader in CORPORA else "e3c", path)
         elif path.is_dir():
             yield from _folder(source, path)

@@ -11,6 +11,7 @@ from typing import Any
 
 from bench.errors import BenchError, Notify, ignore
 from bench.notes import limits
+from bench.notes.in_memory import InMemory, Notes
 from bench.notes.ontology import Ontology
 
 Record = dict[str, Any]
@@ -39,12 +40,14 @@ class Source:
         ontology: The concepts and values that spans are checked against, if any.
         columns: The `--columns` settings: the user's names for our fields, and options.
         notify: Receives each notice.
+        held: The notes, if they are in no file. `path` then only names them.
     """
 
     path: Path
     ontology: Ontology | None = None
     columns: Mapping[str, str] = field(default_factory=dict)
     notify: Notify = ignore
+    held: InMemory | None = None
     understood: dict[str, str] = field(default_factory=dict)
     """The format and the columns as the reader took them, for `bench check`."""
     keys_seen: dict[str, bool] = field(default_factory=dict)
@@ -57,13 +60,22 @@ class Source:
     _counts: Counter[str] = field(default_factory=Counter)
     _told: set[str] = field(default_factory=set)
 
+    @classmethod
+    def of(
+        cls, notes: Notes, ontology: Ontology | None, columns: Mapping[str, str], notify: Notify
+    ) -> "Source":
+        """Return the source of notes that are in a file, a folder or memory."""
+        held = notes if isinstance(notes, InMemory) else None
+        return cls(Path(str(notes)), ontology, columns, notify, held)
+
     @property
     def failed(self) -> bool:
         return bool(self._problems)
 
     def aside(self) -> "Source":
         """Return a silent copy, for a look-ahead pass that must not report anything twice."""
-        return Source(self.path, self.ontology, self.columns, encodings=self.encodings)
+        shared = self.path, self.ontology, self.columns
+        return Source(*shared, held=self.held, encodings=self.encodings)
 
     @contextmanager
     def at(self, origin: str) -> Iterator[None]:

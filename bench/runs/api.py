@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from os import PathLike, fspath
+from typing import TYPE_CHECKING
 
 from bench.errors import Notify, ignore
 from bench.leaderboards.board import Board
@@ -10,20 +11,25 @@ from bench.runs.planning.plan import make_plan
 from bench.runs.planning.protocol import DEFAULT_PROTOCOL
 from bench.runs.planning.request import Request
 
+if TYPE_CHECKING:
+    from datasets import Dataset, DatasetDict
+    from pandas import DataFrame
+
 StrPath = str | PathLike[str]
 
 
 def run(
-    encoders: StrPath | Sequence[StrPath],
+    encoders: StrPath | Sequence[StrPath] = (),
     *,
     suite: StrPath | None = None,
-    data: StrPath | None = None,
-    corpus: StrPath | None = None,
+    data: "StrPath | DataFrame | Dataset | DatasetDict | None" = None,
+    corpus: "StrPath | DataFrame | Dataset | DatasetDict | None" = None,
     columns: Mapping[str, str] | None = None,
     protocol: StrPath = DEFAULT_PROTOCOL,
     arms: str | Sequence[str] = (),
     tasks: str | Sequence[str] = (),
     split: str | None = None,
+    train_patients: int | str | Sequence[int | str] = (),
     seed: int = 0,
     seeds: int = 1,
     baselines: str | Sequence[str] | None = None,
@@ -44,9 +50,11 @@ def run(
 
     Args:
         encoders: One or several registry names, Hub ids or folders. `NAME=SOURCE` names the rows.
+            With none, only the `baselines` run.
         suite: A suite's name or its TOML file. `ophthalmology`, unless `data` is given.
-        data: Labelled notes. Without `suite`, their attributes and labels are the tasks.
-        corpus: Unlabelled notes to pretrain on.
+        data: Labelled notes: a path, a pandas DataFrame, or a `Dataset` or `DatasetDict` of
+            `datasets`. Without `suite`, their attributes and labels are the tasks.
+        corpus: Unlabelled notes to pretrain on, in any of those forms.
         columns: Your names for our fields, such as `{"text": "BODY", "patient": "MRN"}`.
         protocol: `smoke`, `quick`, `paper`, or a TOML file that extends one of them.
         arms: Stages, modes, arms or `screen`, as a list or with commas. Empty for the first
@@ -54,6 +62,8 @@ def run(
         tasks: Only these tasks.
         split: `folds`, `single`, `given`, `by=FIELD` or `after=DATE`. By default the suite's, or
             else the protocol's.
+        train_patients: The sizes of a learning curve, such as `[25, 50, "all"]`. Each gives a row
+            that trains on so many patients.
         seed: Seeds training, and never the data or the splits.
         seeds: How many retrainings to average, from `seed` up.
         baselines: Instead of the suite's own; `"none"` for none.

@@ -5,11 +5,11 @@ import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 
 from bench.digests import digest
 from bench.errors import BenchError, Notify
 from bench.notes.consistency import patient_core
+from bench.notes.in_memory import Notes
 from bench.notes.note import Note
 from bench.notes.reading import read_corpus
 from bench.synthetic.generators import Generator
@@ -47,7 +47,7 @@ def generated_corpus(generator: Generator, patients: int, seed: int) -> Corpus:
 
 
 def file_corpus(
-    path: Path,
+    path: Notes,
     annotated: Sequence[Note],
     notify: Notify,
     columns: Mapping[str, str] | None = None,

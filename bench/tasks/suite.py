@@ -13,6 +13,7 @@ from bench.errors import BenchError, Notify, ignore, located, raise_problems, su
 from bench.network import download
 from bench.notes.corpora.openi import WHERE_TO_GET
 from bench.notes.corpora.registry import CORPORA, public_data
+from bench.notes.in_memory import Notes
 from bench.notes.note import Mention, Note
 from bench.notes.reading import notes_of
 from bench.notes.source import Source
@@ -95,8 +96,8 @@ class Suite:
 
 def load_suite(
     name: str | None = None,
-    data: Path | None = None,
-    corpus: Path | None = None,
+    data: Notes | None = None,
+    corpus: Notes | None = None,
     *,
     columns: Mapping[str, str] | None = None,
     asked: Sequence[str] = (),
@@ -123,10 +124,11 @@ def load_suite(
     caveats: list[str] = []
     drawn_from, corpus_reader = {name, *definition.drawn_from}, ""
     if data is not None:
-        source = Source(data, definition.concepts, columns or {}, notify)
+        source = Source.of(data, definition.concepts, columns or {}, notify)
         notes, caveats = _read(source, definition), source.caveats
         drawn_from |= public_data(source, notes)
-        if corpus is None and (known := CORPORA.get(definition.reader)) and known.unlabelled:
+        known = None if source.held else CORPORA.get(definition.reader)
+        if corpus is None and known and known.unlabelled:
             corpus, corpus_reader = data, definition.reader
     elif recipe := definition.synthetic:
         generator = load_generator(recipe.generator)

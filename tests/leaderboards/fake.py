@@ -114,6 +114,7 @@ def _record(name, status, seeds):
     return RowRecord(
         encoder=encoder,
         arm=arm,
+        train_patients=arm.partition("@")[2] or None,
         domain="none" if arm == "baseline" else domain,
         status=status,
         pretraining=Pretraining(

@@ -96,7 +96,7 @@ def test_the_filter_reaches_every_table_and_frozen_does_not_find_unfrozen(tab, f
 def test_a_row_leads_to_its_command_and_confusion_matrices(tab, folder):
     with visit(tab, folder) as page:
         page.click(".ranking a:has-text('majority')")
-        assert "--encoder majority" in page.inner_text("#rows details[open] pre")
+        assert "bench run --suite made-up" in page.inner_text("#rows details[open] pre")
         negation = page.locator("#rows details[open] table").first
         assert negation.locator(".hit, .miss").all_inner_texts() == ["500", "0", "300", "0"]
 

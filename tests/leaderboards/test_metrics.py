@@ -53,7 +53,7 @@ def test_a_local_metric_is_computed_once_and_reported_without_evaluate(
     expected = seeds.apply(lambda of: cohen_kappa_score(of.gold, of.predicted)).mean()
     assert board.rows[0].tasks["side"].metrics == {"kappa": pytest.approx(expected)}
     assert store.add_results(folder, results) == board
-    assert not [path for path in folder.iterdir() if b"private" in path.read_bytes()]
+    assert not [path for path in folder.rglob("*.*") if b"private" in path.read_bytes()]
 
     for name in ("torch", "transformers", "evaluate"):
         monkeypatch.setitem(sys.modules, name, None)  # so that importing it fails

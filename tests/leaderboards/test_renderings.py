@@ -62,6 +62,8 @@ def test_names_stay_text_in_latex(awkward):
 
 def test_names_stay_text_in_figures(awkward, tmp_path):
     figures.write_missing(tmp_path, awkward)
+    curves = fake.results({f"{name}:zero-top@9": 0.8 for name in fake.AWKWARD}, synthetic=True)
+    figures.write_missing(tmp_path, build_board(from_results(curves)))
     for path in map(tmp_path.joinpath, figures.FILES):
         if path.suffix == ".png":
             assert path.read_bytes().startswith(b"\x89PNG")

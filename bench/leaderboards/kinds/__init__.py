@@ -123,6 +123,13 @@ class BoardKind:
         """Return [examples, classes], from `stored`: the lines' shape, then their classes."""
         return stored
 
+    def claims(self, probabilities: Floats, gold: Integers) -> tuple[Floats, Booleans]:
+        """Return each line's probability whose calibration is judged, and whether it came true.
+
+        By default it is that of the predicted class.
+        """
+        return probabilities.max(1), probabilities.argmax(1) == gold
+
     def indicators(self, values: Integers, classes: int) -> Booleans:
         """Return whether each example has each of `classes` classes, from gold or predictions."""
         return f1.indicators(values, classes)

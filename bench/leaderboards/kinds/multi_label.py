@@ -46,6 +46,10 @@ class Kind(single_label.Kind):
     def class_probabilities(self, stored: Floats) -> Floats:
         return stored[..., 1]
 
+    def claims(self, probabilities: Floats, gold: Integers) -> tuple[Floats, Booleans]:
+        """Judge the probability that the label applies, or its many sure noes would hide it."""
+        return probabilities[:, 1], gold == 1
+
     def indicators(self, values: Integers, classes: int) -> Booleans:
         return values > 0
 

@@ -34,11 +34,12 @@ class Table:
 
 def paper_tables(board: Board) -> list[Table]:
     """Return the tables that the board has rows for, without the columns that it lacks."""
-    rows = {row.name: row for row in board.rows}
-    encoders = sorted({row.encoder for row in board.ranked if not row.is_baseline})
+    rows = {row.name: row for row in board.rows if not row.train_patients}
+    ranked = [row for row in board.ranked if row.name in rows]
+    encoders = sorted({row.encoder for row in ranked if not row.is_baseline})
     step = _ENCODERS_PER_TABLE
     groups = [encoders[i : i + step] for i in range(0, len(encoders), step)]
-    stages = [(row.encoder, row.parsed_arm.stage) for row in board.ranked]
+    stages = [(row.encoder, row.parsed_arm.stage) for row in ranked]
     from_scratch = sorted({e for e, stage in stages if stage.pretrains and stage.starts_random})
     pretrained = [g for g in groups if any(e in g and stage.continues for e, stage in stages)]
     tables = [
@@ -87,7 +88,7 @@ def _caption(board: Board, subject: str) -> str:
 
 def _by_arm(board: Board, rows: Mapping[str, Row], encoders: Sequence[str]) -> Table:
     columns: dict[tuple[str, ...], str] = {
-        (row.encoder,): row.name for row in board.rows if row.is_baseline
+        (row.encoder,): row.name for row in rows.values() if row.is_baseline
     }
     labels = {ZERO: "No further pretraining", LARGE: "Continued pretraining"}
     for encoder, stage, mode in product(encoders, labels, DEFAULT_MODES):

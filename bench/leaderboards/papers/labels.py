@@ -20,10 +20,10 @@ MOST_CURVES = 6
 def paper_first(board: Board) -> list[Row]:
     """Return the complete rows, with those that Ranti et al. compare first, whatever the scores."""
 
-    def place(row: Row) -> tuple[bool, bool, bool, bool, str]:
+    def place(row: Row) -> tuple[bool | str, ...]:
         stage, mode = row.parsed_arm.stage, row.parsed_arm.mode
         later = mode is not UNFROZEN, not stage.unchanged, stage is not RANDOM
-        return (row.name not in TRAINED_BASELINES, *later, row.name)
+        return (bool(row.train_patients), row.name not in TRAINED_BASELINES, *later, row.name)
 
     return sorted(board.ranked, key=place)
 

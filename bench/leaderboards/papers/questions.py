@@ -195,10 +195,10 @@ def _command(archive: Archive, topic: Topic, *, answered: bool) -> str | None:
     needed = [row for row in rows if row.parsed_arm.stage in stages]
     unable = {row.encoder for row in needed if row.status == "unsupported"}
     able = [row for row in rows if row.encoder not in unable]
-    done = [row for row in needed if row.status == "complete"]
+    done = [row for row in needed if row.status == "complete" and not row.train_patients]
     if (answered and len({row.stage for row in done}) == len(stages)) or (rows and not able):
         return None
-    words = _words(archive, able[0] if able else None)
+    words = _without(_words(archive, able[0] if able else None), "--train-patients")
     needs_corpus = any(stage.pretrains for stage in stages)
     if topic == "domain":
         domains = {row.domain for row in done}
@@ -215,10 +215,13 @@ def _command(archive: Archive, topic: Topic, *, answered: bool) -> str | None:
 
 
 def _words(archive: Archive, row: RowRecord | None) -> list[str]:
-    if row is not None and row.provenance.command:
+    """Return the command of an encoder's `row`. Without one, give a baseline's an encoder."""
+    known = row or next(iter(archive.rows.values()), None)
+    if known and known.provenance.command:
         # A row whose seeds came from several runs lists a command a line.
         with suppress(ValueError):
-            return shlex.split(row.provenance.command.partition("\n")[0])
+            words = shlex.split(known.provenance.command.partition("\n")[0])
+            return words if "--encoder" in words else [*words, "--encoder", _GENERAL]
     encoder = row.encoder if row else _GENERAL
     suite, protocol = archive.suite.name, archive.protocol.name
     return ["bench", "run", "--encoder", encoder, "--suite", suite, "--protocol", protocol]

@@ -6,20 +6,31 @@ from pathlib import Path
 
 from bench.files import atomic
 from bench.leaderboards.board import Board
+from bench.leaderboards.render.calibration import calibrated_tasks
 
 _FORMATS = ("svg", "png")
-_NAMES = ("pretraining-size", "loss-curves", "contrasts", "roc-curves", "label-histogram")
+_NAMES: tuple[str, ...] = (
+    "pretraining-size",
+    "loss-curves",
+    "contrasts",
+    "roc-curves",
+    "label-histogram",
+)
+_NAMES += ("learning-curves", "reliability")
 FILES = tuple(f"figures/{name}.{suffix}" for name in _NAMES for suffix in _FORMATS)
 
 
 def names(board: Board) -> list[str]:
     """Return the names of the figures that this board has the rows for."""
+    whole = [row for row in board.ranked if not row.train_patients]
     possible = (
-        any(row.parsed_arm.stage.continues and row.pretraining.sequences for row in board.ranked),
+        any(row.parsed_arm.stage.continues and row.pretraining.sequences for row in whole),
         any(row.pretraining.curve for row in board.ranked),
         bool(board.contrasts),
         any(0 < size < task.n for task in board.document_tasks for size in task.examples),
         bool(board.document_tasks),
+        bool(board.curves),
+        bool(calibrated_tasks(board)),
     )
     return [name for name, has_rows in zip(_NAMES, possible, strict=True) if has_rows]
 
@@ -45,6 +56,8 @@ def _draw(name: str, board: Board) -> list[bytes]:
         "contrasts": plots.forest,
         "roc-curves": label_plots.roc_curves,
         "label-histogram": label_plots.histogram,
+        "learning-curves": plots.learning_curves,
+        "reliability": label_plots.reliability,
     }
     images = []
     with matplotlib.style.context(["default", figure_style.STYLE]), warnings.catch_warnings():

@@ -1,17 +1,18 @@
-"""ROC curves by label and the label histogram, after Figures 5 and 2 of Ranti et al."""
+"""ROC curves and the label histogram, after Ranti et al.'s Figures 5 and 2, and reliability."""
 
 import math
 import textwrap
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from bench.leaderboards.board import Board, TaskSummary
+from bench.leaderboards.board import Board, Row, TaskSummary
 from bench.leaderboards.papers import labels
-from bench.leaderboards.render import figure_style
+from bench.leaderboards.render import calibration, figure_style
 from bench.leaderboards.render.escaping import one_line
 from bench.leaderboards.render.figure_style import WIDTH, first_of, sheet
 from bench.stats.auc import FALSE_POSITIVE_RATES
@@ -28,6 +29,14 @@ _LINES: list[dict[str, Any]] = [
 ]
 
 
+class _Panel(NamedTuple):
+    """A unit square with a heading, a remark in its corner, and each row's x and y."""
+
+    heading: str
+    remark: str
+    lines: list[tuple[list[float], list[float]]]
+
+
 def roc_curves(board: Board) -> Figure:
     """Draw a panel of ROC curves for each label."""
     rows = labels.paper_first(board)[: labels.MOST_CURVES]
@@ -37,9 +46,34 @@ def roc_curves(board: Board) -> Figure:
         for index, label in enumerate(task.classes):
             curves = [scores[row.name].classes[index].roc for row in rows]
             if curves[0]:
-                panels.append((_name(board, task, label), task.examples[index], curves))
-    some = f" of {len(rows)} of the {len(board.ranked)} rows" * (len(rows) < len(board.ranked))
-    title = f"ROC curves{some}{first_of(_MOST_PANELS, len(panels))}"
+                lines = [([0, *FALSE_POSITIVE_RATES], [0, *curve]) for curve in curves]
+                positives = f"{task.examples[index]:,} positive"
+                panels.append(_Panel(_name(board, task, label), positives, lines))
+    return _squares(board, "ROC curves", rows, panels, "False positive rate", "True positive rate")
+
+
+def reliability(board: Board) -> Figure:
+    """Draw a reliability diagram for each task. Bins of a handful of predictions are left out."""
+    rows, panels = labels.paper_first(board)[: labels.MOST_CURVES], []
+    for task in calibration.calibrated_tasks(board):
+        bins = [calibration.drawn_bins(row, task) for row in rows]
+        lines = [([b.stated for b in own], [b.observed for b in own]) for own in bins]
+        panels.append(_Panel(one_line(task.name), f"{task.n:,} tested", lines))
+    stated = f"Stated probability (bins of {calibration.FEWEST_DRAWN} predictions or more)"
+    return _squares(board, "Reliability", rows, panels, stated, "Share that came true", marker=".")
+
+
+def _squares(
+    board: Board,
+    title: str,
+    rows: Sequence[Row],
+    panels: Sequence[_Panel],
+    across: str,
+    upwards: str,
+    marker: str = "",
+) -> Figure:
+    title += f" of {len(rows)} of the {len(board.ranked)} rows" * (len(rows) < len(board.ranked))
+    title += first_of(_MOST_PANELS, len(panels))
     panels = panels[:_MOST_PANELS]
     columns = min(max(2, len(panels)), 3 if len(panels) <= 9 else 4)
     lines, step = math.ceil(len(panels) / columns), (WIDTH - 0.65) / columns
@@ -49,22 +83,22 @@ def roc_curves(board: Board) -> Figure:
     abreast = 2 if max(len(row.name) for row in rows) <= 34 else 1
     figure = sheet(board, title, keys, lines * tall + 0.45, abreast)
     total = figure.get_figheight()
-    for index, (name, positives, curves) in enumerate(panels):
+    for index, (name, remark, curves) in enumerate(panels):
         line, column = divmod(index, columns)
         left, bottom = 0.7 + column * step, (lines - 1 - line) * tall + 0.55
         panel = figure.add_axes((left / WIDTH, bottom / total, side / WIDTH, side / total))
         panel.plot([0, 1], [0, 1], color=figure_style.WASH, linewidth=1)
         for curve, style in zip(curves, _LINES, strict=False):
-            panel.plot([0, *FALSE_POSITIVE_RATES], [0, *curve], linewidth=1.3, **style)
+            panel.plot(*curve, linewidth=1.3, marker=marker, **style)
         heading = textwrap.fill(name, int(side * 17), max_lines=2, placeholder="…")
         panel.set_title(heading, loc="left", y=1, size=8.5, pad=3)
-        panel.text(1, 0.03, f"{positives:,} positive", ha="right", size=8, color=figure_style.GREY)
+        panel.text(1, 0.03, remark, ha="right", size=8, color=figure_style.GREY)
         panel.set(xlim=(-0.03, 1.03), ylim=(-0.03, 1.03))
         panel.set_xticks([0, 0.5, 1], ["0", ".5", "1"], size=8)
         panel.set_yticks([0, 0.5, 1], ["0", ".5", "1"] if column == 0 else [], size=8)
-    figure.text(0.54, 0.08 / total, "False positive rate", ha="center")
+    figure.text(0.54, 0.08 / total, across, ha="center")
     middle = (lines * tall / 2 + 0.3) / total
-    figure.text(0.1 / WIDTH, middle, "True positive rate", va="center", rotation=90)
+    figure.text(0.1 / WIDTH, middle, upwards, va="center", rotation=90)
     return figure
 
 

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from tabulate import tabulate
 
 from bench.leaderboards.board import Board, Finding, Row, TaskSummary
-from bench.leaderboards.papers import harrigian_tables, labels, ranti_tables
-from bench.leaderboards.render import entities, marks, subsets, wording
+from bench.leaderboards.papers import harrigian_tables, labels, ranti_tables, unanswered
+from bench.leaderboards.render import calibration, curves, entities, marks, subsets, wording
 from bench.leaderboards.render.escaping import code_block, markdown, one_line
 from bench.leaderboards.render.wording import number
 
-_RANKING = ("Rank", "Encoder", "Arm", "Score", "95% interval", "Paper score", "Time", "Notes")
+RANKING = ("Rank", "Encoder", "Arm", "Score", "95% interval", "Paper score", "Time", "Notes")
 
 
 def table(header: Sequence[str], body: Iterable[Sequence[str]]) -> str:
@@ -28,10 +28,12 @@ def plain_table(header: Sequence[str], body: Iterable[Sequence[str]]) -> str:
 def summary(board: Board) -> str:
     """Return the ranking as plain text."""
     top = [one_line(line) for line in (*board.notices, wording.title(board))]
-    blocks = ["\n".join(top), plain_table(_RANKING, _ranking(board))]
-    if key := _key(board):
-        blocks.append("\n".join(map(one_line, key)))
-    blocks += [plain_table(each.header, each.body) for each in subsets.tables(board)]
+    blocks = ["\n".join(top), plain_table(RANKING, ranking(board))]
+    if terms := key(board):
+        blocks.append("\n".join(map(one_line, terms)))
+    further = (*curves.tables(board), *subsets.tables(board))
+    blocks += [plain_table(each.header, each.body) for each in further]
+    blocks += map(one_line, curves.savings(board))
     blocks += [plain_table(*_averages(board, task)) for task in board.document_tasks]
     blocks += [plain_table(*entities.measures(board, task)) for task in board.entity_tasks]
     return "\n\n".join(blocks)
@@ -57,11 +59,13 @@ def _top(board: Board) -> list[str]:
     return [f"# {markdown(wording.title(board))}", *notices]
 
 
-def _key(board: Board) -> list[str]:
+def key(board: Board) -> list[str]:
+    """Explain each mark of the ranking."""
     return [f"{term}: {meaning}." for term, meaning in marks.key(board)]
 
 
-def _ranking(board: Board) -> list[list[str]]:
+def ranking(board: Board) -> list[list[str]]:
+    """Return each row's cells under the headings `RANKING`."""
     return [_ranking_line(board, row) for row in board.rows]
 
 
@@ -95,22 +99,25 @@ def bullets(lines: Iterable[str]) -> Iterator[str]:
 def _blocks(board: Board) -> Iterator[str]:
     yield from _top(board)
     yield markdown(wording.method(board))
-    yield table(_RANKING, _ranking(board))
-    yield from bullets(_key(board))
+    yield table(RANKING, ranking(board))
+    yield from bullets(key(board))
     if words := wording.arm_words(board):
         yield " ".join(f"**{word}**: {meaning}." for word, meaning in words.items())
     yield markdown(f"{wording.reading_ranks(board)} {wording.detectable(board)}")
     yield from map(markdown, wording.lone_classes(board))
     yield from bullets(f"{row.name}: {notice}" for row in board.rows for notice in row.notices)
-    for question in board.questions:
+    for each in curves.tables(board):
+        yield from (*_section(each), *bullets(curves.savings(board)))
+    for question in unanswered.answered(board):
         yield f"## {question.title}"
         for finding in question.findings:
             yield from _finding(finding)
+    yield from _unanswered(board)
     if board.ranked:
         yield "## Scores by task"
         yield from _tasks(board)
-    for each in subsets.tables(board):
-        yield from (f"## {each.title}", table(each.header, each.body), markdown(each.key))
+    for each in (*subsets.tables(board), *calibration.tables(board)):
+        yield from _section(each)
     for task in board.document_tasks:
         yield f"## Averages over the labels of {markdown(task.name)}"
         yield table(*_averages(board, task))
@@ -129,9 +136,19 @@ def _blocks(board: Board) -> Iterator[str]:
 def _finding(finding: Finding) -> Iterator[str]:
     yield f"**{finding.topic}.** {markdown(finding.answer)}"
     yield from bullets([*finding.notes, *map(wording.sentence, finding.comparisons)])
-    if finding.command:
-        yield "To add the missing rows, run this with the board's folder as `--out`:"
-        yield code_block(finding.command)
+
+
+def _unanswered(board: Board) -> Iterator[str]:
+    command = unanswered.command(board)
+    way = "This adds the missing rows to the folder BOARD:" if command else ""
+    if text := f"{unanswered.sentence(board)} {way}".strip():
+        yield markdown(text)
+    if command:
+        yield code_block(command)
+
+
+def _section(of: subsets.Table) -> Iterator[str]:
+    yield from (f"## {of.title}", table(of.header, of.body), markdown(of.key))
 
 
 def _tasks(board: Board) -> Iterator[str]:

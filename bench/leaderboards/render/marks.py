@@ -79,7 +79,7 @@ def _constant(board: Board, row: Row) -> Iterator[Mark]:
 
 
 def _one_seed(board: Board, row: Row) -> Iterator[Mark]:
-    is_random = not row.is_baseline or row.name == LSTM
+    is_random = not row.is_baseline or f"{row.encoder}:{row.plain_arm}" == LSTM
     if is_random and len(row.seed_scores) == 1 and not board.suite.cross_validated:
         each = " for each group" * board.suite.by_group
         yield Mark(

@@ -13,8 +13,8 @@ import jinja2
 
 from bench.leaderboards.board import SPARSE_BELOW, Board
 from bench.leaderboards.kinds import board_kind
-from bench.leaderboards.papers import labels
-from bench.leaderboards.render import entities, marks, subsets, wording
+from bench.leaderboards.papers import labels, unanswered
+from bench.leaderboards.render import calibration, curves, entities, marks, subsets, wording
 from bench.stats.auc import FALSE_POSITIVE_RATES
 
 
@@ -68,7 +68,9 @@ def document(board: Board) -> str:
     return _template().render(
         board=board,
         ranked=board.ranked,
-        subsets=subsets,
+        tables=[*curves.tables(board), *subsets.tables(board), *calibration.tables(board)],
+        savings=curves.savings(board),
+        unanswered=unanswered,
         marks={row.name: marks.of_row(board, row) for row in board.rows},
         marks_key=marks.key(board),
         kinds={task.name: board_kind(task.kind) for task in board.tasks},

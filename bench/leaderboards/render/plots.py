@@ -16,7 +16,7 @@ from bench.leaderboards.board import Board, Comparison, Row
 from bench.leaderboards.render import figure_style, wording
 from bench.leaderboards.render.escaping import one_line
 from bench.leaderboards.render.figure_style import GREY, WASH, WIDTH, first_of, sheet
-from bench.leaderboards.results import CurvePoint
+from bench.leaderboards.results import BASELINE_ARM, CurvePoint
 from bench.stats.verdicts import Verdict
 
 # Beyond these a figure no longer fits a page. It then says how much it leaves out.
@@ -30,10 +30,11 @@ _VERDICTS = dict(zip(get_args(Verdict), figure_style.VERDICT_STYLES, strict=True
 def pretraining_size(board: Board) -> Figure:
     """Draw each encoder's score against the amount of pretraining text."""
     stages = (ZERO, *CONTINUED)
-    encoders = sorted({row.encoder for row in board.ranked if row.parsed_arm.stage.continues})
+    whole = [row for row in board.ranked if not row.train_patients]
+    encoders = sorted({row.encoder for row in whole if row.parsed_arm.stage.continues})
     keys = [_key(mode.name, *style) for mode, style in _MODES.items()]
     figure, panels = _panels(board, "Score by the amount of pretraining text", encoders, keys)
-    rows = {row.name: row for row in board.ranked if row.parsed_arm.stage in stages}
+    rows = {row.name: row for row in whole if row.parsed_arm.stage in stages}
     limits = [x or 0.0 for r in rows.values() if r.encoder in encoders for x in (r.low, r.high)]
     for encoder, panel in zip(encoders, panels, strict=False):
         ticks: dict[int, str] = {}
@@ -46,9 +47,47 @@ def pretraining_size(board: Board) -> Figure:
             ticks |= {place: f"{r.stage}\n{r.pretraining.sequences:,}" for place, r in at.items()}
         panel.set_xticks(list(ticks), list(ticks.values()), size=8.5)
         panel.set(xlim=(-0.4, len(stages) - 0.6), ylim=(min(limits) - 0.01, max(limits) + 0.01))
-    measure = wording.measure(board)
-    _label(panels, "Sequences", f"{measure[0].upper()}{measure[1:]}, 95% interval")
+    _label(panels, "Sequences", _score_axis(board))
     return figure
+
+
+def learning_curves(board: Board) -> Figure:
+    """Draw score against training patients: a panel for each arm, and a line for each encoder."""
+    encoders = list(dict.fromkeys(curve.encoder for curve in board.curves))
+    colours, markers = zip(*figure_style.STAGE_STYLES, strict=True)
+    # Six colours and five markers give thirty pairs.
+    styles = dict(zip(encoders, zip(cycle((*colours, GREY)), cycle(markers)), strict=False))
+    baselines = [curve for curve in board.curves if curve.arm == BASELINE_ARM]
+    arms = sorted({curve.arm for curve in board.curves} - {BASELINE_ARM}) or [BASELINE_ARM]
+    keys = [_key(one_line(name), *style) for name, style in styles.items()]
+    abreast = max(1, 64 // (max(map(len, encoders)) + 6))
+    figure, panels = _panels(board, "Score by training patients", arms, keys, abreast)
+    rows = {row.name: row for row in board.ranked}
+    sizes = sorted({size for curve in board.curves for size in curve.points})
+    for arm, panel in zip(arms, panels, strict=False):
+        own = [curve for curve in board.curves if curve.arm == arm or curve in baselines]
+        for place, curve in enumerate(own):
+            (colour, marker), found = (
+                styles[curve.encoder],
+                [rows[n] for n in curve.points.values()],
+            )
+            x = [size * 1.02 ** (place - len(own) / 2) for size in curve.points]
+            line = ":" if curve in baselines else "-"
+            panel.plot(x, [r.score or 0.0 for r in found], line, color=colour, marker=marker, ms=4)
+            panel.vlines(x, [r.low or 0.0 for r in found], [r.high or 0.0 for r in found], colour)
+        panel.set_xscale("log")
+        panel.set_xticks(sizes, [f"{size:,}" for size in sizes], size=8.5)
+        panel.minorticks_off()
+        if panel is not panels[0]:
+            panel.sharey(panels[0])
+    panels[0].autoscale(axis="y")
+    _label(panels, "Training patients", _score_axis(board))
+    return figure
+
+
+def _score_axis(board: Board) -> str:
+    measure = wording.measure(board)
+    return f"{measure[0].upper()}{measure[1:]}, 95% interval"
 
 
 def loss_curves(board: Board) -> Figure:
@@ -136,7 +175,11 @@ def _key(label: str, colour: str, marker: str) -> Artist:
 
 
 def _panels(
-    board: Board, title: str, encoders: Sequence[str], keys: Sequence[Artist]
+    board: Board,
+    title: str,
+    encoders: Sequence[str],
+    keys: Sequence[Artist],
+    abreast: int | None = None,
 ) -> tuple[Figure, list[Axes]]:
     """Return a figure with a panel for each encoder, two to a line."""
     title += first_of(_MOST_PANELS, len(encoders))
@@ -144,7 +187,7 @@ def _panels(
     columns = min(2, len(encoders))
     lines = math.ceil(len(encoders) / columns)
     width, height = (WIDTH - 0.3) / columns, 3.6 if columns == 1 else 2.8
-    figure = sheet(board, title, keys, lines * height)
+    figure = sheet(board, title, keys, lines * height, abreast)
     total, panels = figure.get_figheight(), []
     for index, encoder in enumerate(encoders):
         line, column = divmod(index, columns)

@@ -31,7 +31,7 @@ def _groups(board: Board) -> Iterator[Table]:
             "over the tasks and classes that it has, with a 95% interval. A group with no "
             "label is left out.",
             ["Row", *(_heading(f"Fold {g.fold}", g, board) for g in rows[0].groups)],
-            [[row.name, *map(_cell, row.groups)] for row in rows],
+            [[row.name, *map(with_interval, row.groups)] for row in rows],
         )
 
 
@@ -45,7 +45,10 @@ def _wordings(board: Board) -> Iterator[Table]:
             f"task's training set; an entity, if its own words did. {unseen.n:,} of "
             f"{seen.n + unseen.n:,} are unseen. Each score has its 95% interval.",
             ["Row", "All", _heading("Seen", seen, board), _heading("Unseen", unseen, board)],
-            [[row.name, _cell(row), _cell(of.seen), _cell(of.unseen)] for row, of in rows],
+            [
+                [row.name, with_interval(row), with_interval(of.seen), with_interval(of.unseen)]
+                for row, of in rows
+            ],
         )
 
 
@@ -53,5 +56,6 @@ def _heading(name: str, subset: SubsetScore, board: Board) -> str:
     return name + f", {counted(len(subset.tasks), 'task')}" * (len(subset.tasks) < len(board.tasks))
 
 
-def _cell(of: Row | SubsetScore) -> str:
+def with_interval(of: Row | SubsetScore) -> str:
+    """Format a score with its 95% interval in brackets."""
     return f"{number(of.score)} ({number(of.low)}, {number(of.high)})"

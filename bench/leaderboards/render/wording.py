@@ -1,7 +1,9 @@
 """Numbers and verdicts in words, the same in every format."""
 
 import math
+import re
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from statistics import median
 
 from bench.arms import MODES, STAGES, Mode, Stage
@@ -53,6 +55,20 @@ def duration(seconds: float) -> str:
 def counted(count: int, noun: str) -> str:
     """Format a count with its noun, such as `1 task` or `2 tasks`."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(words: Iterable[str]) -> str:
+    """Join `words` as a sentence lists them: `a, b and c`."""
+    *others, last = list(words) or [""]
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def command(row: RowRecord) -> str:
+    """Return the commands that make a row again, one a line."""
+    if not row.is_baseline:
+        return row.provenance.command
+    # Release 0.1.0 could not run a baseline alone, so its boards name an encoder beside it.
+    return re.sub(r" --(encoder|arms) (?:[^\s'\"]|'[^']*'|\"'\")+", "", row.provenance.command)
 
 
 def effort(row: RowRecord) -> str:

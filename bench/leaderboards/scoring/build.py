@@ -9,6 +9,8 @@ from bench.leaderboards.papers import questions
 from bench.leaderboards.papers.contrasts import plan
 from bench.leaderboards.results import SuiteRecord
 from bench.leaderboards.scoring import scores
+from bench.leaderboards.scoring.calibration import with_calibration
+from bench.leaderboards.scoring.curves import learning_curves, savings
 from bench.leaderboards.scoring.outcomes import decode
 from bench.leaderboards.scoring.scores import correct, gap, interval, scored_row
 from bench.leaderboards.scoring.subsets import group_scores, wording_scores
@@ -31,6 +33,8 @@ def build_board(
     groups, wordings = group_scores(archive), wording_scores(archive)
     subsets = ({"groups": tuple(groups.get(n, ())), "wordings": wordings.get(n)} for n in names)
     rows = [row.model_copy(update=own) for row, own in zip(rows, subsets, strict=True)]
+    rows = [with_calibration(row, archive) for row in rows]
+    curves = learning_curves(rows, archive.suite)
     rows += [Row(**dict(row)) for name, row in sorted(archive.rows.items()) if name not in scored]
 
     topics = plan(rows)
@@ -49,6 +53,8 @@ def build_board(
         comparisons=tuple(comparisons),
         questions=questions.answer(archive, topics, correct(planned, margin), margin),
         detectable=_detectable([each for *_, each in planned], [each for *_, each in pairs]),
+        curves=tuple(curves),
+        savings=tuple(savings(curves, comparisons)),
         predictions_digest=archive.digest,
     )
 

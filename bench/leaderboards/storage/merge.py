@@ -91,6 +91,8 @@ def merge(old: Archive, new: Archive) -> Archive:
     suite = old.suite.model_copy(
         update={
             "corpus_digest": old.suite.corpus_digest or new.suite.corpus_digest,
+            "train_patients": old.suite.train_patients or new.suite.train_patients,
+            "cap": new.suite.cap if old.suite.cap is None else old.suite.cap,
             "metrics": tuple(dict.fromkeys(old.suite.metrics + new.suite.metrics)),
             "notices": tuple(dict.fromkeys(old.suite.notices + new.suite.notices)),
         }

@@ -10,6 +10,7 @@ from bench.digests import file_digest
 from bench.errors import BenchError, describe
 from bench.files import locked, write_text
 from bench.leaderboards.board import Board, Statistics
+from bench.leaderboards.methods import files as methods
 from bench.leaderboards.render import figures as drawings
 from bench.leaderboards.render import latex, markdown, page, spreadsheet
 from bench.leaderboards.results import Results
@@ -109,7 +110,7 @@ def report(
 
 def is_part_of(folder: Path, path: Path) -> bool:
     """Return whether writing to `path` would replace a file of the board in `folder`."""
-    return path.resolve() in {(folder / name).resolve() for name in _FILES}
+    return path.resolve() in {(folder / name).resolve() for name in (*_FILES, *methods.RENDERINGS)}
 
 
 def replace_board(folder: Path, archive: Archive) -> Board:
@@ -159,7 +160,7 @@ def _locked(folder: Path) -> Iterator[None]:
 
 def _up_to_date(folder: Path, stored: Archive) -> Board | None:
     """Return the written board if all of its text files show `stored`, and otherwise None."""
-    if not all((folder / name).is_file() for name in (BOARD, *_RENDERINGS)):
+    if not all((folder / name).is_file() for name in (BOARD, *_RENDERINGS, *methods.RENDERINGS)):
         return None
     try:
         board = parse(Board, (folder / BOARD).read_bytes(), folder / BOARD)
@@ -184,6 +185,10 @@ def _write(
     board = board.model_copy(update={"predictions_digest": file_digest(folder / PREDICTIONS)})
     for name, render in _RENDERINGS.items():
         write_text(folder / name, render(board))
+    for name, render in methods.RENDERINGS.items():
+        # A user may have put their own beside a board that did not write these yet.
+        if not (folder / name).exists() or methods.MARKER.encode() in (folder / name).read_bytes():
+            write_text(folder / name, render(board))
     # Last, since its digest vouches for the other files.
     write_text(folder / BOARD, board.model_dump_json(indent=1) + "\n")
     return board

@@ -57,7 +57,19 @@ def dataset_records(source: Source, folder: Path) -> Records:
         saved = datasets.load_from_disk(str(folder.absolute()))
     except (pyarrow.ArrowException, OSError, ValueError, KeyError, TypeError, IndexError):
         raise BenchError(f"{folder}: a damaged data set; save it again") from None
-    for name, split in saved.items() if isinstance(saved, dict) else [("", saved)]:
+    yield from records_by_split(source, folder, saved)
+
+
+def arrow_records(source: Source, where: str, arrow: Any) -> Records:
+    """Stream the records of an Arrow table."""
+    batches = (arrow.slice(start, _BATCH) for start in range(0, len(arrow), _BATCH))
+    table = _table(where, arrow.schema, batches, {})
+    yield from table_records(source, tokens.with_spans(source, table))
+
+
+def records_by_split(source: Source, folder: Path, data: Any) -> Records:
+    """Stream the records of a `Dataset` or a `DatasetDict`, which messages place in `folder`."""
+    for name, split in data.items() if isinstance(data, dict) else [("", data)]:
         batches = split.with_format("arrow").iter(_BATCH)
         table = _table(str(folder / name), split.data.schema, batches, split.features.to_dict())
         records = table_records(source, tokens.with_spans(source, table))

@@ -21,6 +21,7 @@ from bench.runs.jobs.task_training import Reader, Trial
 from bench.runs.planning.estimate import Estimator, baseline_seconds
 from bench.runs.planning.resources import Resources
 from bench.tasks.examples import Task
+from bench.tasks.learning_curves import with_training_patients
 from bench.tasks.splits import Parts
 from bench.tasks.suite import Suite, task_digest
 from bench.training.baselines.lstm import Lstm
@@ -72,6 +73,7 @@ class SuiteJobs:
         key = job_key("examples", self.digests, suite.concepts)
         work = partial(task_training.store_data, self.data)
         self.examples = Job(key, "storing the examples", work, holds_notes=True)
+        self._cells: dict[int | None, list[Cell]] = {}
 
     @cached_property
     def corpus(self) -> Job:
@@ -90,12 +92,17 @@ class SuiteJobs:
         key = job_key("vocabulary", corpus.key, settings)
         return Job(key, "learning a vocabulary", work, (corpus,))
 
-    @cached_property
-    def cells(self) -> list[Cell]:
-        """Every task, seed and split. Large tasks come first, so that workers finish together."""
-        cells, knows_wordings = [], self.suite.knows_wordings
+    def cells(self, patients: int | None = None) -> list[Cell]:
+        """Return every task, seed and split, training on so many `patients` or on all of them.
+
+        Large tasks come first, so that workers finish together.
+        """
+        if patients in self._cells:
+            return self._cells[patients]
+        splits = with_training_patients(self.suite, patients) if patients else self.suite.splits
+        cells, knows_wordings = self._cells.setdefault(patients, []), self.suite.knows_wordings
         for task in sorted(self.suite.tasks, key=lambda task: -len(task.labels)):
-            for seed, (fold, split) in product(self.seeds, enumerate(self.suite.splits)):
+            for seed, (fold, split) in product(self.seeds, enumerate(splits)):
                 parts, own = split.parts_of(task.examples), derive_seed(seed, task.name, fold)
                 if not len(parts.test):
                     continue  # A site may have no example of a task.
@@ -105,10 +112,13 @@ class SuiteJobs:
                 cells.append(Cell(task, seed, fold, parts, trial, identity, seen))
         return cells
 
-    def baseline(self, name: str, resources: Resources) -> list[tuple[Cell, Job]]:
+    def baseline(
+        self, name: str, resources: Resources, patients: int | None = None
+    ) -> list[tuple[Cell, Job]]:
         """Return a baseline's jobs. Only the LSTM is random: the others run for one seed."""
+        cells = self.cells(patients)
         if name == "lstm":
-            return self._lstm(resources)
+            return self._lstm(cells, resources)
         window, needs = self.settings.window, (self.examples,)
         works: dict[str, _Work] = {
             "majority": baselines.majority,
@@ -122,9 +132,9 @@ class SuiteJobs:
             seconds = partial(baseline_seconds, own, self.suite.mentions, cell.task, cell.parts)
             return cell.job([own, window], works[own], needs, seconds)
 
-        return [(cell, job(cell)) for cell in self.cells if cell.seed == self.seeds[0]]
+        return [(cell, job(cell)) for cell in cells if cell.seed == self.seeds[0]]
 
-    def _lstm(self, resources: Resources) -> list[tuple[Cell, Job]]:
+    def _lstm(self, cells: Sequence[Cell], resources: Resources) -> list[tuple[Cell, Job]]:
         documents, here = self.settings.documents, resources.here
         settings, words = documents.lstm, documents.length * documents.chunks
         identity = ["lstm", settings, words, resources.runtime.arithmetic]
@@ -139,7 +149,7 @@ class SuiteJobs:
 
         return [
             (c, c.job([*identity, c.trial.seed], work, (self.examples,), partial(seconds, c)))
-            for c in self.cells
+            for c in cells
         ]
 
 
@@ -227,8 +237,10 @@ class EncoderJobs:
         work = partial(task_training.make_windows, model, examples.key, self.ways)
         return Job(key, "cutting windows", work, (examples, *vocabulary))
 
-    def training(self, arm: Arm, *, keep_weights: bool = False) -> list[tuple[Cell, Job]]:
-        """Return the jobs that train the arm's task models."""
+    def training(
+        self, arm: Arm, patients: int | None = None, *, keep_weights: bool = False
+    ) -> list[tuple[Cell, Job]]:
+        """Return the jobs that train the arm's task models, on so many `patients` or on all."""
         (model, earlier), windows = self.after(arm.stage), self.windows_job(arm.stage)
         mode, keep = arm.mode, keep_weights and arm.mode.trains_encoder
         reader = Reader(model, self.encoder.width, mode, windows.key, keep_weights=keep)
@@ -236,7 +248,7 @@ class EncoderJobs:
         source = [mode.name, self._reading(model), model.weights, self.arithmetic, keep]
         source += self.encoder.corrections(trains=mode.trains_encoder)
         jobs = []
-        for cell in self.shared.cells:
+        for cell in self.shared.cells(patients):
             settings = self.settings.training(cell.task.kind, mode)
             features = self._features(reader, settings, needs)
             own = replace(reader, features=features[0].key) if features else reader

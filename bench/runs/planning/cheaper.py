@@ -17,7 +17,8 @@ _WORTH_NAMING = 0.8
 
 def cheaper_ways(plan: Plan, notify: Notify) -> list[tuple[str, float]]:
     """Return options that would shorten the run, with the seconds that each alone would leave."""
-    ways = [*_fewer_arms(plan, notify), *_smaller_encoder(plan), *_one_task(plan)]
+    ways = [*_fewer_arms(plan, notify), *_smaller_encoder(plan)] if plan.study.encoders else []
+    ways += _one_task(plan)
     timed = ((option, plan.wall_clock(work)) for option, work in ways)
     return [way for way in timed if way[1] < _WORTH_NAMING * plan.seconds]
 

@@ -77,7 +77,9 @@ def make_plan(request: Request, notify: Notify) -> Plan:
     study = look_up(request, notify)
     out = request.out or Path("leaderboards", f"{study.suite.name}-{study.protocol.name}")
     study = as_on_board(study, out, notify)
-    rows = [baseline_row(study, name) for name in study.baselines]
+    rows = [
+        baseline_row(study, name, n) for name in study.baselines for n in request.train_patients
+    ]
     rows += [row for encoder in study.encoders for row in encoder_rows(study, encoder, notify)]
     records, none = tuple(row.record for row in rows), pd.DataFrame(columns=SCHEMA.names)
     protocol = study.protocol.record_with(arm.mode for arm in study.arms)

@@ -64,6 +64,8 @@ def _is_faster(study: Study) -> bool:
 
     The answer is cached, so that a resumed run cannot choose otherwise and start again.
     """
+    if not study.encoders:
+        return False
     encoder = max(study.encoders, key=lambda each: each.parameters)
     key = job_key("precision", encoder.fingerprint)
 

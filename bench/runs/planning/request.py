@@ -1,19 +1,21 @@
 """What the user asked for, before any of it is looked up."""
 
+import re
 import shlex
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from os import fspath
 from pathlib import Path
 from typing import Any, Self
 
 from bench.errors import BenchError, suggestion
+from bench.notes.in_memory import Notes, as_notes
 from bench.runs.planning.protocol import DEFAULT_PROTOCOL
 from bench.tasks.splitters import parse_split
 
 _COUNTS = ("seeds", "threads", "workers", "pretraining_processes")
 _PRECISIONS = ("auto", "float32", "bfloat16")
-_MOST = 1024
+_MOST, _MOST_SIZES = 1024, 20
 _SEED_LIMIT = 2**63
 """A board stores seeds as 64-bit integers."""
 
@@ -24,8 +26,8 @@ class Request:
 
     encoders: tuple[str, ...]
     suite: str | None = None
-    data: Path | None = None
-    corpus: Path | None = None
+    data: Notes | None = None
+    corpus: Notes | None = None
     columns: Mapping[str, str] = field(default_factory=dict)
     """The user's name for a column of `data` and `corpus`, by ours."""
     protocol: str = DEFAULT_PROTOCOL
@@ -33,6 +35,8 @@ class Request:
     tasks: tuple[str, ...] = ()
     split: str | None = None
     """None for the suite's own, or else the protocol's."""
+    train_patients: tuple[int | None, ...] = (None,)
+    """How many patients each row of an arm trains on. None is all of them."""
     seed: int = 0
     seeds: int = 1
     baselines: tuple[str, ...] | None = None
@@ -52,7 +56,7 @@ class Request:
     keep_weights: Path | None = None
 
     def __post_init__(self) -> None:
-        if not self.encoders:
+        if not self.encoders and self.baselines in (None, (), ("none",)):
             raise BenchError("Name at least one encoder, as in --encoder bert-tiny.")
         for name in (*_COUNTS, "time_limit"):
             option, value = f"--{name.replace('_', '-')}", getattr(self, name)
@@ -82,9 +86,10 @@ class Request:
             given |= {name: convert(given[name]) for name in names if name in given}
         return cls(**given)
 
-    def command(self, encoder: str, *selection: str) -> str:
+    def command(self, encoder: str | None, *selection: str, patients: int | None = None) -> str:
         """Return the command that makes one row again. It goes on a board, so it has no path."""
         options = {
+            "--encoder": encoder,
             "--suite": self.suite and Path(self.suite).name,
             "--data": self.data and "DATA",
             "--corpus": self.corpus and "CORPUS",
@@ -92,13 +97,14 @@ class Request:
             "--protocol": Path(self.protocol).name,
             "--tasks": ",".join(self.tasks),
             "--split": self.split,
+            "--train-patients": patients,
             "--seed": self.seed,
             "--seeds": self.seeds > 1 and self.seeds,
             "--pretraining-processes": self.pretraining_processes > 1
             and self.pretraining_processes,
         }
         given = [str(word) for option in options.items() if option[1] for word in option]
-        return shlex.join(["bench", "run", "--encoder", encoder, *given, *selection])
+        return shlex.join(["bench", "run", *given, *selection])
 
 
 def split_list(words: str | Sequence[str]) -> tuple[str, ...]:
@@ -115,9 +121,24 @@ def checked_split(text: object) -> str:
         raise BenchError(f"--split {text}: {error}.") from None
 
 
+def parse_sizes(given: object) -> tuple[int | None, ...]:
+    """Return the sizes that `--train-patients` lists, smallest first, with None for `all`."""
+    listed = given if isinstance(given, Iterable) else [given]
+    words = split_list(given if isinstance(given, str) else [str(each) for each in listed])
+    numbers = {word for word in words if word.lower() != "all"}
+    if not all(re.fullmatch(r"[1-9][0-9]{0,8}", word) for word in numbers):
+        raise BenchError("--train-patients takes whole numbers above 0, or all: 25,50,100,all")
+    if len(numbers) > _MOST_SIZES:
+        raise BenchError(f"--train-patients takes {_MOST_SIZES} numbers at most.")
+    whole = not words or numbers != set(words)
+    return (*sorted(map(int, numbers)), *[None] * whole)
+
+
 _CONVERSIONS: dict[Callable[[Any], object], tuple[str, ...]] = {
     fspath: ("suite", "protocol"),
     checked_split: ("split",),
-    Path: ("data", "corpus", "out", "cache", "keep_weights", "precision_of"),
+    as_notes: ("data", "corpus"),
+    parse_sizes: ("train_patients",),
+    Path: ("out", "cache", "keep_weights", "precision_of"),
     split_list: ("arms", "tasks", "baselines"),
 }

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
+from itertools import product
 
 import numpy as np
 
@@ -21,6 +22,7 @@ from bench.leaderboards.results import (
     RowRecord,
     SuiteRecord,
     TaskRecord,
+    sized_arm,
 )
 from bench.runs.jobs.graph import EncoderJobs
 from bench.runs.jobs.planned_row import PlannedRow
@@ -28,6 +30,7 @@ from bench.runs.planning.preflight import check_corpus, window_notices
 from bench.runs.planning.study import Study
 from bench.tasks.examples import Task
 from bench.tasks.kinds import task_kind
+from bench.tasks.learning_curves import training_patients
 from bench.tasks.suite import Suite
 from bench.training.kinds import training_kind
 from bench.training.modes import mode_step
@@ -47,13 +50,15 @@ _RETIED = (
 )
 
 
-def baseline_row(study: Study, name: str) -> PlannedRow:
-    """Plan the row of the baseline `name`."""
-    beside = _spelling(study.encoders[0])
-    command = study.request.command(beside, "--arms", "zero-frozen", "--baselines", name)
+def baseline_row(study: Study, name: str, patients: int | None = None) -> PlannedRow:
+    """Plan the row of the baseline `name`, trained on so many `patients` or on all."""
+    command = study.request.command(
+        None, "--baselines", name, *_precision(study), patients=patients
+    )
     record = RowRecord(
         encoder=name,
-        arm=BASELINE_ARM,
+        arm=sized_arm(BASELINE_ARM, patients),
+        train_patients=patients,
         domain="none",
         status="incomplete",
         notices=tuple(
@@ -66,13 +71,19 @@ def baseline_row(study: Study, name: str) -> PlannedRow:
     for task in study.suite.tasks:
         if reason := training_kind(task.kind).unsupported_baselines.get(name):
             return PlannedRow(PlannedRow(record).unfinished("unsupported", reason))
-    return PlannedRow(record, study.shared.baseline(name, study.resources))
+    return PlannedRow(record, study.shared.baseline(name, study.resources, patients))
+
+
+def _precision(study: Study) -> tuple[str, ...]:
+    """Return the option that gives the study's precision, unless that is a CPU's usual one."""
+    runtime = study.resources.runtime
+    return () if runtime.arithmetic == ("cpu", "float32") else ("--precision", runtime.precision)
 
 
 def encoder_rows(
     study: Study, encoder: Encoder, notify: Notify, *, repeat: bool = True
 ) -> Iterator[PlannedRow]:
-    """Check an encoder against the study's data, and plan its row in each arm.
+    """Check an encoder against the study's data, and plan its row in each arm and size.
 
     Without `repeat`, the encoder's notices go on its rows alone, and not to `notify` again.
     """
@@ -97,10 +108,7 @@ def encoder_rows(
     pretraining = [arm for arm in study.arms if arm.stage.pretrains and not encoder.cannot_pretrain]
     if corpus and pretraining:
         check_corpus(corpus, encoder, pretraining, study.protocol.settings)
-    runtime = study.resources.runtime
-    usual = (runtime.kind, runtime.precision) == ("cpu", "float32")
-    precision = () if usual else ("--precision", runtime.precision)
-    for arm in study.arms:
+    for arm, patients in product(study.arms, request.train_patients):
         cased = encoder.cased and not arm.stage.learns_vocabulary
         jobs = jobs_for(cased)
         own = {
@@ -112,7 +120,8 @@ def encoder_rows(
         marks = {_LOWER_CASED_MARK: own[_LOWER_CASED], _UNCORRECTED_MARK: encoder.uncorrected}
         record = RowRecord(
             encoder=encoder.name,
-            arm=arm.name,
+            arm=sized_arm(arm.name, patients),
+            train_patients=patients,
             domain=encoder.entry.domain,
             status="incomplete",
             notices=(*notices, *filter(own.get, own)),
@@ -123,13 +132,15 @@ def encoder_rows(
                 fingerprint=encoder.fingerprint,
                 cased=cased,
                 parameters=encoder.parameters,
-                command=request.command(_spelling(encoder), "--arms", arm.name, *precision),
+                command=request.command(
+                    _spelling(encoder), "--arms", arm.name, *_precision(study), patients=patients
+                ),
             ),
         )
         if reason := _unsupported(encoder, arm):
             yield PlannedRow(PlannedRow(record).unfinished("unsupported", reason))
         else:
-            training = jobs.training(arm, keep_weights=request.keep_weights is not None)
+            training = jobs.training(arm, patients, keep_weights=request.keep_weights is not None)
             windows, warmup = jobs.windows_job(arm.stage), jobs.settings.pretraining.warmup_steps
             yield PlannedRow(record, training, *jobs.after(arm.stage), windows, warmup)
 
@@ -194,6 +205,8 @@ def suite_record(study: Study) -> SuiteRecord:
         split_digest=digest(
             [[e.tolist() for e in (s.train, s.validation, s.test)] for s in suite.splits]
         ),
+        train_patients=round(np.mean(training_patients(suite))),
+        cap=suite.definition.cap or 0,
         knows_wordings=suite.knows_wordings,
         by_group=any(split.group for split in suite.splits),
         marks=tuple(Mark(text=text, term="seen", meaning=_SEEN) for text in suite.leaks),

@@ -48,18 +48,20 @@ def look_up(request: Request, notify: Notify) -> Study:
     cache.create()
     suite = _open_suite(request, settings, cache, notify)
     protocol = protocol.for_suite(suite)
-    arms = _possible(arms, suite, notify)
+    arms = _possible(arms, suite, notify) if entries else []
     baselines = _baselines(request, suite)
+    seeds = range(request.seed, request.seed + request.seeds)
+    shared = SuiteJobs(suite, settings, seeds, request.pretraining_processes)
+    for patients in filter(None, request.train_patients):
+        shared.cells(patients)  # It refuses a size that cannot be trained on.
     encoders = [examine(name, entry, notify) for name, entry in entries.items()]
     cluster = None
     if request.scheduler:
         folders = [encoder.entry.folder for encoder in encoders if encoder.entry.folder]
         cluster = survey(request.scheduler, cache, folders, request.device, notify)
-    resources = choose_resources(request, max(e.parameters for e in encoders), cluster)
+    largest = max((encoder.parameters for encoder in encoders), default=0)
+    resources = choose_resources(request, largest, cluster)
     check_processes(request.pretraining_processes, settings.pretraining.batch, resources)
-
-    seeds = range(request.seed, request.seed + request.seeds)
-    shared = SuiteJobs(suite, settings, seeds, request.pretraining_processes)
     return Study(request, protocol, suite, arms, baselines, encoders, cache, resources, shared)
 
 

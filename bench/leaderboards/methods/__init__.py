@@ -1,0 +1,1 @@
+"""The methods text that goes with a board, for a paper."""
