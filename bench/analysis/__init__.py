@@ -1,0 +1,1 @@
+"""Read a board together with its notes: the mistakes, and the scores of subgroups."""
