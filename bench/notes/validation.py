@@ -8,6 +8,7 @@ from typing import Any
 
 from bench.errors import BenchError
 from bench.notes import limits
+from bench.notes.bounded import bounded_checks
 from bench.notes.consistency import ConsistencyChecks
 from bench.notes.note import Note, Span, Value, value_name
 from bench.notes.ontology import FLAGS, Ontology, respell, span_problems
@@ -24,7 +25,13 @@ from bench.notes.source import NUMBERED, ORIGIN, Record, Records, Source
 
 def validated(source: Source, read: Callable[[Source], Records]) -> Iterator[Note]:
     """Stream a reader's notes. Bad records are reported together, once all have been read."""
+    with bounded_checks(source) as (ids, checks):
+        yield from _validated(source, read, ids, checks)
 
+
+def _validated(
+    source: Source, read: Callable[[Source], Records], ids: UniqueIds, checks: ConsistencyChecks
+) -> Iterator[Note]:
     def dates() -> Iterator[object]:
         with suppress(BenchError):  # The reading itself comes to the same fault, and reports it.
             yield from (record.get("date") for _, record in read(source.aside()))
@@ -33,8 +40,7 @@ def validated(source: Source, read: Callable[[Source], Records]) -> Iterator[Not
     def order() -> str | None:
         return source.columns.get("date-order", "").lower() or date_order(dates())
 
-    ids = UniqueIds(source)
-    checks, addresses = ConsistencyChecks(), AddressCheck()
+    addresses = AddressCheck()
     try:
         for number, (origin, record) in enumerate(read(source), 1):
             note = None
