@@ -23,6 +23,8 @@ from bench.training.kinds import training_kind
 
 VOCABULARY = "vocabulary.json"
 WEIGHTS = "encoder.safetensors"
+MASKED_LM_HEAD = "masked-lm-head.safetensors"
+"""Beside pretrained `WEIGHTS`. No row reads it, and the entries of release 0.1.0 lack it."""
 _EXAMPLES = "examples.json"
 
 

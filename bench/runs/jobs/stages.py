@@ -8,9 +8,10 @@ import torch
 
 from bench.encoders.huggingface import save_encoder
 from bench.leaderboards.results import Pretraining
-from bench.runs.jobs.inputs import VOCABULARY, WEIGHTS, Model
+from bench.runs.jobs.inputs import MASKED_LM_HEAD, VOCABULARY, WEIGHTS, Model
 from bench.runs.jobs.job import Workspace
 from bench.tasks.corpus import Corpus
+from bench.training.pretraining.head import save_head
 from bench.training.pretraining.loop import Material, pretrain
 from bench.training.pretraining.masking import Masker
 from bench.training.pretraining.sequences import Sequences, read_texts, write_sequences, write_texts
@@ -81,6 +82,7 @@ def pretrain_encoder(
     progress = pretrain(masked_lm, material, settings, seed, space.runtime, checkpoint)
     if space.runtime.group.is_main:
         save_encoder(masked_lm.base_model, space.out / WEIGHTS)
+        save_head(masked_lm, space.out / MASKED_LM_HEAD)
     record = Pretraining(
         sequences=len(material.train),
         stopped_at=progress.step,
