@@ -11,17 +11,23 @@ from bench.notes.note import Note, Span
 if TYPE_CHECKING:
     from bench.leaderboards.board import Board
     from bench.leaderboards.storage.store import load_board
+    from bench.models.predicting.model import Model, Prediction, load_model
     from bench.runs.api import run
     from bench.synthetic.generators import synthetic_notes
+    from bench.tasks.answer import Answer
     from bench.tasks.definition import suite_ontology
 
-__all__ = ["Adapter", "BenchError", "Board", "Note", "Span", "Tokens"]
-__all__ += ["load_board", "run", "suite_ontology", "synthetic_notes"]
+__all__ = ["Adapter", "Answer", "BenchError", "Board", "Model", "Note", "Prediction", "Span"]
+__all__ += ["Tokens", "load_board", "load_model", "run", "suite_ontology", "synthetic_notes"]
 
 # Imported on first use, so that a command that trains nothing does not wait for torch.
 _MODULES = {
+    "Answer": "tasks.answer",
     "Board": "leaderboards.board",
+    "Model": "models.predicting.model",
+    "Prediction": "models.predicting.model",
     "load_board": "leaderboards.storage.store",
+    "load_model": "models.predicting.model",
     "run": "runs.api",
     "suite_ontology": "tasks.definition",
     "synthetic_notes": "synthetic.generators",

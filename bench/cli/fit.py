@@ -1,4 +1,4 @@
-"""`bench fit`: train one encoder on a suite's tasks, and save it as a phenotyper."""
+"""`bench fit`: train one encoder on a suite's tasks, and save it as a model."""
 
 from pathlib import Path
 from typing import Annotated
@@ -24,7 +24,7 @@ def command(
     tasks: options.Tasks = "",
     split: options.Split = None,
     separate: Annotated[
-        bool, Option("--separate", help="A model for each task, instead of one shared encoder.")
+        bool, Option("--separate", help="Train span tasks one by one, as all others are.")
     ] = False,
     seed: options.Seed = 0,
     cache: options.Cache = options.DEFAULT_CACHE,
@@ -32,11 +32,12 @@ def command(
     precision: options.Precision = None,
     threads: Annotated[int | None, Option(metavar="N", help="Threads to train with.")] = None,
 ) -> None:
-    """Train an encoder on all of a suite's tasks, and save it for `bench phenotype`."""
+    """Train an encoder on all of a suite's tasks, and save it for `bench predict`."""
     from bench.models.card import score_table
-    from bench.models.fit import StageFailedError, fit
+    from bench.models.fit import fit
     from bench.models.folder import check_replaceable
     from bench.models.manifest import CARD
+    from bench.models.staging import StageFailedError
     from bench.runs.planning.request import Request
     from bench.training.fast.allocator import keep_freed_memory
     from bench.training.stepping import DivergedError

@@ -1,1 +1,1 @@
-"""Fit a model, save it, load it and predict with it."""
+"""Fit or pretrain a model, save it, load it and predict with it."""

@@ -1,6 +1,7 @@
 """The files of a fitted model's folder, and the manifest that describes them."""
 
 import json
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -9,9 +10,12 @@ from pydantic import NonNegativeInt, PositiveInt, ValidationError, model_validat
 from bench.definitions import Definition
 from bench.digests import file_digest
 from bench.errors import BenchError, refuse_newer
-from bench.notes.ontology import Concept
+from bench.notes.note import Value
+from bench.notes.ontology import FLAGS, Concept
+from bench.tasks.kinds import DEFAULT_KIND, KindName
 
-FORMAT = 1
+FORMAT = 2
+"""Format 2 adds `windowings`, and each network's `kind`. Format 1 holds span tasks alone."""
 MANIFEST = "phenotyper.json"
 CARD = "README.md"
 SCORES = "scores.json"
@@ -23,18 +27,40 @@ class Head(Definition):
     """One task's classifier: the concepts that it applies to, and its classes."""
 
     task: str
-    attribute: str
-    concepts: tuple[str, ...]
+    attribute: str = ""
+    concepts: tuple[str, ...] = ()
+    """Both are empty for a task that reads whole notes."""
     classes: tuple[str, ...]
     invalid: str | None = None
     """The class that says a mention is a false match."""
     reads_negation: bool = False
     """Whether its classes tell a negated mention from an affirmed one."""
 
+    def applies_to(self, concept: str) -> bool:
+        """Say whether it is asked about an example of `concept`."""
+        return not self.concepts or concept in self.concepts
+
+    def value(self, answer: str) -> Value:
+        """Return the value of its attribute that the class `answer` stands for."""
+        if self.invalid in self.classes:
+            return answer != self.invalid
+        is_flag = self.attribute in FLAGS and answer in ("true", "false")
+        return answer == "true" if is_flag else answer
+
+
+def attributes_of(heads: Iterable[Head], best: Mapping[str, str]) -> dict[str, Value]:
+    """Turn each task's best class into an attribute. If two tasks share one, the first wins."""
+    attributes: dict[str, Value] = {}
+    for head in heads:
+        if head.attribute and head.task in best:
+            attributes.setdefault(head.attribute, head.value(best[head.task]))
+    return attributes
+
 
 class Network(Definition):
     """Heads that were trained together, on one of the folder's encoders."""
 
+    kind: KindName = DEFAULT_KIND
     encoder: NonNegativeInt
     hidden: NonNegativeInt
     heads: tuple[Head, ...]
@@ -58,8 +84,11 @@ class SpecialTokens(Definition):
 class Manifest(Definition):
     """The contents of `phenotyper.json`: a model's networks, concepts and file digests."""
 
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 2
     window: PositiveInt
+    """Of span tasks, in tokens."""
+    windowings: dict[str, dict[str, Any]] = {}
+    """For each kind of task, the fields of the `Windowing` that it was trained with."""
     width: PositiveInt
     concepts: dict[str, Concept]
     """In the order of the heads' one-hot input."""
@@ -72,6 +101,18 @@ class Manifest(Definition):
     def heads(self) -> list[Head]:
         return [head for network in self.networks for head in network.heads]
 
+    @property
+    def ways(self) -> dict[str, dict[str, Any]]:
+        """The `windowings`, or those that format 1 implies."""
+        return self.windowings or _implied_windowings(self.window)
+
+    def as_json(self) -> str:
+        """Return the file's text: in format 1 if that can hold it, so older releases open it."""
+        if self.ways != _implied_windowings(self.window):
+            return self.model_dump_json(indent=2)
+        later: dict[str, Any] = {"windowings": True, "networks": {"__all__": {"kind"}}}
+        return self.model_copy(update={"format": 1}).model_dump_json(indent=2, exclude=later)
+
     @model_validator(mode="after")
     def _covers_its_files(self) -> Self:
         needed = {CONFIG, TOKENIZER}
@@ -79,7 +120,13 @@ class Manifest(Definition):
             needed |= {encoder_file(network.encoder), heads_file(number)}
         if self.sha256.keys() != needed:
             raise ValueError("does not list the files of its networks")
+        if self.ways.keys() != {network.kind for network in self.networks}:
+            raise ValueError("does not list the windows of its networks")
         return self
+
+
+def _implied_windowings(window: int) -> dict[str, dict[str, Any]]:
+    return {DEFAULT_KIND: {"length": window}}
 
 
 def encoder_file(number: int) -> str:
@@ -109,13 +156,13 @@ def read_manifest(folder: Path) -> Manifest:
     return manifest
 
 
-def stated_manifest(folder: Path) -> dict[str, Any] | None:
+def stated_manifest(folder: Path, name: str = MANIFEST) -> dict[str, Any] | None:
     """Return the unvalidated manifest, of any format, or None if the folder has none.
 
     Every format has the keys `format` and `sha256`.
     """
     try:
-        stated = json.loads((folder / MANIFEST).read_bytes())
+        stated = json.loads((folder / name).read_bytes())
     except (FileNotFoundError, NotADirectoryError, ValueError, RecursionError):
         return None
     ours = isinstance(stated, dict) and "format" in stated

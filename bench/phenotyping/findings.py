@@ -2,13 +2,12 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
-from bench.models.manifest import Head
+from bench.models.manifest import attributes_of
 from bench.models.phenotyper import Phenotyper, Probabilities
-from bench.notes.note import Mention, Note, Span, Value
-from bench.notes.ontology import FLAGS
+from bench.notes.note import Mention, Note, Span
 from bench.phenotyping.cues import guessed
 
 _MENTIONS_AT_ONCE = 512
@@ -54,26 +53,11 @@ def findings(model: Phenotyper, notes: Iterable[Note], tally: Counter[str]) -> I
                 tally["invalid"] += 1
                 continue
             tally["mentions"] += 1
-            attributes = _attributes(heads, best)
+            attributes = attributes_of(heads, best)
             for name in guessed(attributes, note.text, span.start, span.end, model.manifest.window):
                 tally[f"guessed {name}"] += 1
                 del attributes[name]
             yield Finding(note, replace(span, attributes=attributes), found)
-
-
-def _attributes(heads: Sequence[Head], best: Mapping[str, str]) -> dict[str, Value]:
-    """Turn each task's best class into an attribute. If two tasks share one, the first wins."""
-    attributes: dict[str, Value] = {}
-    for head in heads:
-        if (answer := best.get(head.task)) is None:
-            continue
-        if head.invalid:
-            attributes.setdefault(head.attribute, True)
-        elif head.attribute in FLAGS and answer in ("true", "false"):
-            attributes.setdefault(head.attribute, answer == "true")
-        else:
-            attributes.setdefault(head.attribute, answer)
-    return attributes
 
 
 def _batches(

@@ -33,18 +33,23 @@ class TaggedNotes:
 
     def found(self, notes: Iterable[int], tags: Iterable[Integers]) -> Integers:
         """Return the table of the entities that `tags` mark, with `notes` numbered from 0."""
-        tables = []
-        for number, (note, own) in enumerate(zip(notes, tags, strict=True)):
-            first, last, types = runs_of(own).T
-            starts, ends = self.words[note][first, 0], self.words[note][last - 1, 1]
-            tables.append(np.column_stack([np.full(len(types), number), starts, ends, types]))
-        return np.concatenate(tables)
+        return entity_table((self.words[note] for note in notes), tags)
 
     def f1(self, notes: Sequence[int] | Integers, found: Integers) -> float:
         """Return the exact-match micro-F1 of the entities that were `found` in `notes`."""
         gold = [(n, *line[START:]) for n, at in enumerate(notes) for line in self.gold[at].tolist()]
         hits = set(gold).intersection((*line, False) for line in found.tolist())
         return float(ratio(np.array(2 * len(hits)), np.array(len(gold) + len(found))))
+
+
+def entity_table(words: Iterable[Integers], tags: Iterable[Integers]) -> Integers:
+    """Return the table of the entities that each note's `tags` mark among its `words`."""
+    tables = []
+    for number, (offsets, own) in enumerate(zip(words, tags, strict=True)):
+        first, last, types = runs_of(own).T
+        starts, ends = offsets[first, 0], offsets[last - 1, 1]
+        tables.append(np.column_stack([np.full(len(types), number), starts, ends, types]))
+    return np.concatenate(tables)
 
 
 def tags_of(entities: Integers, words: Integers) -> Integers:

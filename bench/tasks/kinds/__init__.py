@@ -5,10 +5,11 @@ A kind is a name in `KINDS`, and a module of that name in each of `bench.tasks.k
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
+from itertools import compress
 from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from pydantic import AfterValidator
 from bench.errors import suggestion
 from bench.notes.note import Mention, Note, Span
 from bench.notes.ontology import Ontology
+from bench.tasks.answer import Answer
 
 if TYPE_CHECKING:
     from bench.tasks.definition import TaskDefinition
@@ -52,10 +54,12 @@ class TaskKind(ABC):
         unit: What one example is, and how to find the candidates in the notes.
         baselines: Those that run on such a task when no suite file names any.
         finds_spans: Whether only the notes with `spans` have anything to score.
+        needs_spans: Whether a fitted model is asked about a note's spans, and not the whole note.
     """
 
     unit: Unit
     finds_spans = False
+    needs_spans = False
     baselines: tuple[str, ...] = ("majority", "bag-of-words")
 
     @abstractmethod
@@ -133,6 +137,23 @@ class TaskKind(ABC):
     def indicators(self, labels: NDArray[np.int64], classes: int) -> NDArray[np.bool_]:
         """Undo `encode`: return whether each example of `labels` has each of `classes` classes."""
         return np.equal.outer(labels, np.arange(classes))
+
+    def questions(self, note: Note) -> list[Span]:
+        """Return the parts of a new note that a fitted model is asked about."""
+        return [Span(0, len(note.text), concept="")] if note.text.strip() else []
+
+    def decide(self, probabilities: NDArray[np.float32]) -> NDArray[np.bool_]:
+        """Return which classes are predicted, from `probabilities` of shape [examples, classes]."""
+        return self.indicators(probabilities.argmax(1), probabilities.shape[1])
+
+    def replies(
+        self, task: str, classes: Sequence[str], asked: Sequence[Span], predictions: NDArray[Any]
+    ) -> Iterator[tuple[int, Answer]]:
+        """Yield the answers in a model's `predictions`, each with its position in `asked`."""
+        rows = zip(asked, self.decide(predictions).tolist(), predictions.tolist(), strict=True)
+        for row, (span, chosen, chances) in enumerate(rows):
+            names, by_class = compress(classes, chosen), dict(zip(classes, chances, strict=True))
+            yield row, Answer(task, tuple(names), by_class, span if self.needs_spans else None)
 
 
 @cache

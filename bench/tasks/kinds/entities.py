@@ -12,6 +12,7 @@ from bench.notes.note import Mention, Note, Span
 from bench.notes.ontology import Ontology
 from bench.notes.words import has_words
 from bench.tasks import entities
+from bench.tasks.answer import Answer
 from bench.tasks.definition import TaskDefinition
 from bench.tasks.examples import Task
 from bench.tasks.kinds import Unit, multi_label
@@ -121,3 +122,17 @@ class Kind(multi_label.Kind):
         }
         found = zip(tested, places["start"], places["end"], strict=True)
         return [note.text[start:end].casefold() in known for note, start, end in found]
+
+    def questions(self, note: Note) -> list[Span]:
+        return super().questions(note) if has_words(note.text) else []
+
+    def replies(
+        self,
+        task: str,
+        classes: Sequence[str],
+        asked: Sequence[Span],
+        predictions: NDArray[np.int64],
+    ) -> Iterator[tuple[int, Answer]]:
+        """Yield an answer for each entity that was found. A tagger gives no probabilities."""
+        for row, start, end, type_ in predictions.tolist():
+            yield row, Answer(task, (classes[type_],), {}, Span(start, end, classes[type_]))

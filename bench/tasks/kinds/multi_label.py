@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bench.notes.note import Note
+from bench.stats.f1 import THRESHOLD
 from bench.tasks.definition import TaskDefinition
 from bench.tasks.kinds.documents import DocumentKind
 
@@ -22,3 +23,6 @@ class Kind(DocumentKind):
 
     def indicators(self, labels: NDArray[np.int64], classes: int) -> NDArray[np.bool_]:
         return labels > 0
+
+    def decide(self, probabilities: NDArray[np.float32]) -> NDArray[np.bool_]:
+        return probabilities > THRESHOLD

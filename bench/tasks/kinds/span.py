@@ -21,6 +21,7 @@ class Kind(TaskKind):
     """An example is a span of one of the task's concepts that has the task's attribute."""
 
     unit = Unit("span", (), _spans, notices=lambda notes, tasks: ())
+    needs_spans = True
 
     def check(self, task: TaskDefinition) -> None:
         if task.labels:
@@ -72,3 +73,7 @@ class Kind(TaskKind):
         """Return a task for each span attribute, named after it."""
         names = {name for note in notes for span in note.spans for name in span.attributes}
         return {name: TaskDefinition(attribute=name) for name in sorted(names)}
+
+    def questions(self, note: Note) -> list[Span]:
+        """Return the note's spans, without any labels that they came with."""
+        return [Span(s.start, s.end, s.concept, discontinuous=s.discontinuous) for s in note.spans]

@@ -3,18 +3,21 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from torch import Tensor, nn
 
 from bench.encoders.windows import Windowing, Windows
 from bench.notes.note import Mention
 from bench.tasks.examples import Task
 from bench.tasks.kinds import load_kind
 from bench.tasks.splits import Parts
+from bench.training.bodies import Body, StoredVectors, encode_once
 from bench.training.objective import Objective, WeightedCrossEntropy
 from bench.training.outcome import Outcome
+from bench.training.runtime import Runtime
 from bench.training.settings import Settings
 
 
@@ -33,10 +36,12 @@ class Lesson(NamedTuple):
 class TrainingKind(ABC):
     """How a kind of task is learned."""
 
+    windowing_type: type[Windowing]
+    """The dataclass that `windowing` returns. A fitted model stores its fields."""
     reads_concept = False
     """Whether the head gets the mention's concept, one-hot, beside its vector."""
-    cannot_fit: str | None = None
-    """Why `bench fit` cannot save a model of such a task, if it cannot."""
+    trains_jointly = False
+    """Whether `bench fit` trains several such tasks on one encoder, unless asked not to."""
     unsupported_baselines: Mapping[str, str] = {}
     """The baselines that cannot do such a task, each with the reason."""
     stand_ins: Mapping[str, str] = {}
@@ -55,6 +60,23 @@ class TrainingKind(ABC):
     @abstractmethod
     def majority(self, mentions: Sequence[Mention], task: Task, parts: Parts) -> Outcome:
         """Run the majority baseline on the split `parts` of `task`, whose `mentions` are given."""
+
+    def outputs(self, classes: int) -> int:
+        """Return how many logits the head of a task with this many `classes` gives."""
+        return classes
+
+    def trained_body(
+        self, encoder: nn.Module, windows: Windows, runtime: Runtime
+    ) -> tuple[Body, NDArray[np.int64]]:
+        """Return the body under a fitted model's heads, and its rows that cover `windows`."""
+        vectors = encode_once(encoder, windows, runtime)
+        return StoredVectors(vectors, runtime.device), np.arange(len(windows))
+
+    def predictions(
+        self, logits: Tensor, mentions: Sequence[Mention], windows: Windows
+    ) -> NDArray[Any]:
+        """Return what the task's objective predicts from `logits`, for examples without labels."""
+        return logits.softmax(1).cpu().numpy()
 
 
 class ClassifyingKind(TrainingKind):

@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 from scipy.special import expit
 from torch import Tensor, nn
 
+from bench.encoders.windows import Windows
+from bench.notes.note import Mention
 from bench.stats.f1 import multi_label_f1
 from bench.tasks.examples import Task
 from bench.tasks.splits import Parts
@@ -26,6 +28,11 @@ class Kind(single_label.Kind):
 
     def bag_of_words(self, words: Sequence[list[str]], task: Task, parts: Parts) -> Outcome:
         return best_by_loss(Regression(words, task, parts, binary=False).each_label)
+
+    def predictions(
+        self, logits: Tensor, mentions: Sequence[Mention], windows: Windows
+    ) -> NDArray[np.float32]:
+        return logits.sigmoid().cpu().numpy()
 
 
 class BinaryCrossEntropy(Objective):

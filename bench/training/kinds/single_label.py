@@ -17,7 +17,7 @@ from bench.training.settings import Settings
 class Kind(ClassifyingKind):
     """Documents cut into chunks, with one class each."""
 
-    cannot_fit = "labels whole notes, and a phenotyper labels spans"
+    windowing_type = Chunked
 
     def windowing(self, settings: Settings, left_to_right: bool) -> Chunked:
         own = settings.documents

@@ -18,7 +18,9 @@ from bench.training.settings import Settings
 class Kind(ClassifyingKind):
     """A window around each span, with one class each."""
 
+    windowing_type = Centred
     reads_concept = True
+    trains_jointly = True
     unsupported_baselines = {
         **ClassifyingKind.unsupported_baselines,
         "lstm": "It reads documents, not spans.",

@@ -1,0 +1,1 @@
+"""Run a fitted model over whole notes: `bench predict` and `bench.load_model`."""

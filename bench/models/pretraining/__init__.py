@@ -1,0 +1,1 @@
+"""`bench pretrain`: save the checkpoint that a stage of `bench run` would use."""
