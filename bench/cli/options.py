@@ -9,6 +9,8 @@ from typer import Option
 from bench.errors import BenchError
 
 DEFAULT_CACHE = Path(".bench")
+PROTOCOL_HELP = "smoke, quick, paper, or a file that extends one."
+SEED_HELP = "Seeds training, never data or folds."
 
 Encoders = Annotated[
     list[str] | None,
@@ -25,9 +27,7 @@ Data = Annotated[
     Path | None, Option(metavar="PATH", help="Labelled notes. Alone, they make a suite.")
 ]
 Corpus = Annotated[Path | None, Option(metavar="PATH", help="Unlabelled notes to pretrain on.")]
-Protocol = Annotated[
-    str, Option(metavar="NAME|FILE", help="smoke, quick, paper, or a file that extends one.")
-]
+Protocol = Annotated[str, Option(metavar="NAME|FILE", help=PROTOCOL_HELP)]
 Tasks = Annotated[str, Option(metavar="LIST", help="Only these tasks.")]
 Split = Annotated[
     str | None,
@@ -37,7 +37,7 @@ Split = Annotated[
         show_default="the suite's, or folds",
     ),
 ]
-Seed = Annotated[int, Option(metavar="N", help="Seeds training, never data or folds.")]
+Seed = Annotated[int, Option(metavar="N", help=SEED_HELP)]
 Device = Annotated[str, Option(metavar="D", help="auto, cpu, mps, cuda or cuda:N.")]
 Precision = Annotated[
     str | None,

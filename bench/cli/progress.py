@@ -60,6 +60,19 @@ def describe_plan(plan: Plan) -> str:
 
 
 def _cheaper(plan: Plan) -> Iterator[str]:
+    if plan.study.request.like:
+        yield "give --like a board with fewer arms or tasks"
+    else:
+        yield from _other_settings(plan)
+    kind = plan.resources.runtime.kind
+    yield "--time-limit 1h does the cheapest rows first, and a rerun goes on from there"
+    if kind == "cpu":
+        yield "a GPU is used without asking, where there is one"
+    elif kind == "cuda" and plan.resources.workers == 1:
+        yield "--workers 4 keeps a large GPU busy, and uses several GPUs"
+
+
+def _other_settings(plan: Plan) -> Iterator[str]:
     for option, seconds in cheaper_ways(plan, notify):
         yield f"{option} takes about {format_duration(seconds)}"
     runtime = plan.resources.runtime
@@ -69,11 +82,6 @@ def _cheaper(plan: Plan) -> Iterator[str]:
         yield "--protocol quick keeps every task and fold, with smaller budgets"
     if plan.blank.protocol.name != "smoke":
         yield "--protocol smoke proves the set-up on a few patients"
-    yield "--time-limit 1h does the cheapest rows first, and a rerun goes on from there"
-    if runtime.kind == "cpu":
-        yield "a GPU is used without asking, where there is one"
-    elif runtime.kind == "cuda" and plan.resources.workers == 1:
-        yield "--workers 4 keeps a large GPU busy, and uses several GPUs"
 
 
 @contextmanager

@@ -17,7 +17,9 @@ def command(
     data: options.Data = None,
     corpus: options.Corpus = None,
     columns: options.Columns = "",
-    protocol: options.Protocol = "quick",
+    protocol: Annotated[
+        str | None, Option(metavar="NAME|FILE", help=options.PROTOCOL_HELP, show_default="quick")
+    ] = None,
     arms: Annotated[
         str, Option(metavar="LIST", help="Stages, modes and arms: zero,large-top. Or screen.")
     ] = "",
@@ -31,10 +33,19 @@ def command(
             show_default="all",
         ),
     ] = "",
-    seed: options.Seed = 0,
-    seeds: Annotated[int, Option(metavar="N", help="Average over this many retrainings.")] = 1,
+    seed: Annotated[
+        int | None, Option(metavar="N", help=options.SEED_HELP, show_default="0")
+    ] = None,
+    seeds: Annotated[
+        int | None,
+        Option(metavar="N", help="Average over this many retrainings.", show_default="1"),
+    ] = None,
     baselines: Annotated[
         str | None, Option(metavar="LIST|none", help="Instead of the suite's baselines.")
+    ] = None,
+    like: Annotated[
+        Path | None,
+        Option(metavar="BOARD", help="Run a gate's baseline again: its rows, under its settings."),
     ] = None,
     out: Annotated[
         Path | None,

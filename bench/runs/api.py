@@ -8,7 +8,6 @@ from bench.errors import Notify, ignore
 from bench.leaderboards.board import Board
 from bench.runs.execution.execute import execute
 from bench.runs.planning.plan import make_plan
-from bench.runs.planning.protocol import DEFAULT_PROTOCOL
 from bench.runs.planning.request import Request
 
 if TYPE_CHECKING:
@@ -25,14 +24,15 @@ def run(
     data: "StrPath | DataFrame | Dataset | DatasetDict | None" = None,
     corpus: "StrPath | DataFrame | Dataset | DatasetDict | None" = None,
     columns: Mapping[str, str] | None = None,
-    protocol: StrPath = DEFAULT_PROTOCOL,
+    protocol: StrPath | None = None,
     arms: str | Sequence[str] = (),
     tasks: str | Sequence[str] = (),
     split: str | None = None,
     train_patients: int | str | Sequence[int | str] = (),
-    seed: int = 0,
-    seeds: int = 1,
+    seed: int | None = None,
+    seeds: int | None = None,
     baselines: str | Sequence[str] | None = None,
+    like: StrPath | None = None,
     out: StrPath | None = None,
     cache: StrPath = ".bench",
     time_limit: float | None = None,
@@ -56,7 +56,7 @@ def run(
             `datasets`. Without `suite`, their attributes and labels are the tasks.
         corpus: Unlabelled notes to pretrain on, in any of those forms.
         columns: Your names for our fields, such as `{"text": "BODY", "patient": "MRN"}`.
-        protocol: `smoke`, `quick`, `paper`, or a TOML file that extends one of them.
+        protocol: `smoke`, `quick` (the default), `paper`, or a TOML file that extends one of them.
         arms: Stages, modes, arms or `screen`, as a list or with commas. Empty for the first
             paper's twelve.
         tasks: Only these tasks.
@@ -64,9 +64,12 @@ def run(
             else the protocol's.
         train_patients: The sizes of a learning curve, such as `[25, 50, "all"]`. Each gives a row
             that trains on so many patients.
-        seed: Seeds training, and never the data or the splits.
-        seeds: How many retrainings to average, from `seed` up.
+        seed: Seeds training, and never the data or the splits. 0 by default.
+        seeds: How many retrainings to average, from `seed` up. 1 by default.
         baselines: Instead of the suite's own; `"none"` for none.
+        like: A board, such as a gate's baseline, whose rows to make again with the weights in
+            `encoders`. It sets `protocol`, `arms`, `tasks`, `split`, `train_patients`, `seed`,
+            `seeds` and `baselines`, so give none of those.
         out: The board's folder. `leaderboards/SUITE-PROTOCOL` by default.
         cache: The folder of finished jobs. It holds note text.
         time_limit: Seconds after which to stop. The same call then goes on from there.

@@ -14,7 +14,11 @@ from bench.leaderboards.results import SCHEMA, Results
 from bench.leaderboards.storage.store import check_addable
 from bench.runs.jobs.cache import Cache
 from bench.runs.jobs.job import Job
+from bench.runs.jobs.planned_row import PlannedRow
 from bench.runs.planning.continuing import as_on_board
+from bench.runs.planning.like.record import read_recorded
+from bench.runs.planning.like.rows import check_fresh, rows_like
+from bench.runs.planning.like.study import study_like
 from bench.runs.planning.ordering import PendingRow, cheapest_first
 from bench.runs.planning.request import Request
 from bench.runs.planning.resources import Resources
@@ -74,13 +78,15 @@ class Plan:
 def make_plan(request: Request, notify: Notify) -> Plan:
     """Check `request` against its notes, encoders and board, and return its plan."""
     deadline = request.time_limit and time.time() + request.time_limit
-    study = look_up(request, notify)
+    like = read_recorded(request.like) if request.like else None
+    study = study_like(like, request, notify) if like else look_up(request, notify)
     out = request.out or Path("leaderboards", f"{study.suite.name}-{study.protocol.name}")
-    study = as_on_board(study, out, notify)
-    rows = [
-        baseline_row(study, name, n) for name in study.baselines for n in request.train_patients
-    ]
-    rows += [row for encoder in study.encoders for row in encoder_rows(study, encoder, notify)]
+    if like:
+        rows = list(rows_like(like, study, notify))
+        check_fresh(out, like, rows, study.cache)
+    else:
+        study = as_on_board(study, out, notify)
+        rows = _every_row(study, notify)
     records, none = tuple(row.record for row in rows), pd.DataFrame(columns=SCHEMA.names)
     protocol = study.protocol.record_with(arm.mode for arm in study.arms)
     blank = Results(suite_record(study), protocol, records, none)
@@ -102,6 +108,12 @@ def make_plan(request: Request, notify: Notify) -> Plan:
             f"{decimal(free)} free. Name another with --cache, or run `bench cache prune`."
         )
     return plan
+
+
+def _every_row(study: Study, notify: Notify) -> list[PlannedRow]:
+    sizes = study.request.train_patients
+    rows = [baseline_row(study, name, n) for name in study.baselines for n in sizes]
+    return rows + [row for each in study.encoders for row in encoder_rows(study, each, notify)]
 
 
 def _check_limit(limit: float, pending: Sequence[PendingRow], notify: Notify) -> None:

@@ -5,9 +5,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
+from pydantic import ValidationError
+
 from bench.arms import DEFAULT_MODES, MODES, Mode
 from bench.definitions import find_definition, read_extending
 from bench.digests import digest
+from bench.errors import BenchError
 from bench.leaderboards.results import ProtocolRecord
 from bench.tasks.suite import Suite
 from bench.training.settings import DocumentSettings, EntitySettings, Settings
@@ -72,13 +75,31 @@ def load_protocol(name: str) -> Protocol:
     """Load a built-in protocol by its name, or a user's by its path."""
     known = builtin_protocols()
     path = find_definition(name, known, "protocol")
-    stated, usual = (read_extending(p, Settings, known) for p in (path, known[DEFAULT_PROTOCOL]))
+    return _completed(path.stem, read_extending(path, Settings, known))
+
+
+def recorded_protocol(record: ProtocolRecord, board: Path) -> Protocol:
+    """Return the protocol whose settings a `board` stores. It needs no file of the user's."""
+    try:
+        return _completed(record.name, Settings.model_validate(record.settings))
+    except ValidationError as error:
+        key = ".".join(map(str, error.errors()[0]["loc"]))
+        raise BenchError(
+            f"{board}: this release cannot follow the setting '{key}' of its protocol. If a later "
+            "release made the board, upgrade."
+        ) from None
+
+
+def _completed(name: str, stated: Settings) -> Protocol:
+    """Return the protocol of `stated`, with the default protocol's sections for any it lacks."""
+    known = builtin_protocols()
+    usual = read_extending(known[DEFAULT_PROTOCOL], Settings, known)
     documents = _with_every_mode(stated.documents, usual.documents)
     assert usual.entities, "the default protocol has every section"
     entities = _with_every_mode(stated.entities or usual.entities, usual.entities)
     sections = {"documents": documents, "entities": entities}
     settings = _with_every_mode(stated, usual).model_copy(update=sections)
-    return Protocol(path.stem, settings, follows_suite=settings.documents.lower_case == "suite")
+    return Protocol(name, settings, follows_suite=settings.documents.lower_case == "suite")
 
 
 def _with_every_mode(stated: _Section, usual: _Section) -> _Section:

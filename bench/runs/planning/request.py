@@ -15,6 +15,10 @@ from bench.tasks.splitters import parse_split
 
 _COUNTS = ("seeds", "threads", "workers", "pretraining_processes")
 _PRECISIONS = ("auto", "float32", "bfloat16")
+_SET_BY_LIKE = (
+    *("protocol", "arms", "tasks", "split", "train_patients"),
+    *("seed", "seeds", "baselines"),
+)
 _MOST, _MOST_SIZES = 1024, 20
 _SEED_LIMIT = 2**63
 """A board stores seeds as 64-bit integers."""
@@ -54,9 +58,11 @@ class Request:
     scheduler: str | None = None
     pretraining_processes: int = 1
     keep_weights: Path | None = None
+    like: Path | None = None
+    """A board whose rows and settings to take."""
 
     def __post_init__(self) -> None:
-        if not self.encoders and self.baselines in (None, (), ("none",)):
+        if not (self.encoders or self.like) and self.baselines in (None, (), ("none",)):
             raise BenchError("Name at least one encoder, as in --encoder bert-tiny.")
         for name in (*_COUNTS, "time_limit"):
             option, value = f"--{name.replace('_', '-')}", getattr(self, name)
@@ -82,6 +88,8 @@ class Request:
         Other names are ignored. Lists may be comma-separated strings, and paths may be strings.
         """
         given = {f.name: options[f.name] for f in fields(cls) if options.get(f.name) is not None}
+        if "like" in given:
+            _refuse_beside_like(given)
         for convert, names in _CONVERSIONS.items():
             given |= {name: convert(given[name]) for name in names if name in given}
         return cls(**given)
@@ -105,6 +113,12 @@ class Request:
         }
         given = [str(word) for option in options.items() if option[1] for word in option]
         return shlex.join(["bench", "run", *given, *selection])
+
+
+def _refuse_beside_like(given: Mapping[str, Any]) -> None:
+    if stated := [name for name in _SET_BY_LIKE if given.get(name, "") not in ("", (), [])]:
+        listed = ", ".join(f"--{name.replace('_', '-')}" for name in stated)
+        raise BenchError(f"--like takes its settings from the board. Leave out {listed}.")
 
 
 def split_list(words: str | Sequence[str]) -> tuple[str, ...]:
@@ -139,6 +153,6 @@ _CONVERSIONS: dict[Callable[[Any], object], tuple[str, ...]] = {
     checked_split: ("split",),
     as_notes: ("data", "corpus"),
     parse_sizes: ("train_patients",),
-    Path: ("out", "cache", "keep_weights", "precision_of"),
+    Path: ("out", "cache", "keep_weights", "precision_of", "like"),
     split_list: ("arms", "tasks", "baselines"),
 }

@@ -1,6 +1,6 @@
 """Look up what a request names. `bench run` and `bench fit` both start here."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import get_args
 
@@ -41,14 +41,25 @@ class Study:
 def look_up(request: Request, notify: Notify) -> Study:
     """Return the study that `request` names. Cheap checks come first, and downloads last."""
     protocol, arms = load_protocol(request.protocol), choose_arms(request.arms)
-    settings, entries = protocol.settings, _entries(request.encoders)
+    return look_up_with(request, protocol, arms, _entries(request.encoders), notify)
+
+
+def look_up_with(
+    request: Request,
+    protocol: Protocol,
+    arms: list[Arm],
+    entries: Mapping[str, Entry],
+    notify: Notify,
+) -> Study:
+    """Return the study of `request`, with this protocol, and these arms and encoders."""
+    settings = protocol.settings
     if not request.scheduler:
         choose_device(request.device)
     cache = Cache(request.cache.absolute())
     cache.create()
     suite = _open_suite(request, settings, cache, notify)
     protocol = protocol.for_suite(suite)
-    arms = _possible(arms, suite, notify) if entries else []
+    arms = _possible(arms, suite, notify) if entries and arms else []
     baselines = _baselines(request, suite)
     seeds = range(request.seed, request.seed + request.seeds)
     shared = SuiteJobs(suite, settings, seeds, request.pretraining_processes)

@@ -1,0 +1,1 @@
+"""`--like BOARD`: plan the rows of another board again, under its own settings."""
