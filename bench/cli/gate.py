@@ -1,6 +1,7 @@
 """`bench gate`."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -36,7 +37,7 @@ def command(
 ) -> None:
     """Fail if a board is worse than its baseline. Exit 0 passes, 1 fails, 2 cannot compare."""
     from bench.leaderboards import gate as rule
-    from bench.leaderboards.render import gate_reports, markdown
+    from bench.leaderboards.render import gate_refusal, gate_reports, markdown
     from bench.leaderboards.storage import store
 
     if update and row:
@@ -48,17 +49,32 @@ def command(
     for path in filter(None, (summary, junit)):
         if store.is_part_of(candidate, path) or store.is_part_of(baseline, path):
             raise BenchError(f"{path} is one of a board's own files. Choose another name.")
-    result = rule.gate(candidate, baseline, rule.Margins(margin, task_margin, max_drop), row or ())
-    out.print(gate_reports.text(result))
+    margins = rule.Margins(margin, task_margin, max_drop)
     try:
-        if summary:
-            write_text(summary, gate_reports.pull_request_summary(result))
-        if junit:
-            write_text(junit, gate_reports.junit(result))
-        if step_summary := os.environ.get("GITHUB_STEP_SUMMARY"):
-            with Path(step_summary).open("a", encoding="utf-8") as file:
-                file.write(gate_reports.pull_request_summary(result))
-    except OSError as error:
-        raise BenchError(f"{error.filename}: could not be written: {error.strerror}.") from None
+        result = rule.gate(candidate, baseline, margins, row or ())
+    except BenchError as error:
+        # Otherwise CI would show no report, or that of an earlier run.
+        cause = str(error)
+        with suppress(BenchError):
+            _write(
+                summary, gate_refusal.pull_request_summary(cause), junit, gate_refusal.junit(cause)
+            )
+        raise
+    out.print(gate_reports.text(result))
+    _write(summary, gate_reports.pull_request_summary(result), junit, gate_reports.junit(result))
     if not result.passed:
         raise typer.Exit(1)
+
+
+def _write(summary: Path | None, markdown: str, junit: Path | None, xml: str) -> None:
+    """Write the reports that were asked for, and add to GitHub's job summary if there is one."""
+    try:
+        if summary:
+            write_text(summary, markdown)
+        if junit:
+            write_text(junit, xml)
+        if step_summary := os.environ.get("GITHUB_STEP_SUMMARY"):
+            with Path(step_summary).open("a", encoding="utf-8") as file:
+                file.write(markdown)
+    except OSError as error:
+        raise BenchError(f"{error.filename}: could not be written: {error.strerror}.") from None

@@ -120,6 +120,18 @@ def test_boards_that_cannot_be_compared_are_refused(gate, baseline, cause):
     assert cause in done.stderr
 
 
+def test_a_refusal_replaces_the_reports_of_an_earlier_pass(gate, tmp_path, step_summary):
+    options = ("--junit", tmp_path / "gate.xml", "--summary", tmp_path / "gate.md")
+    assert gate(fake.results({A: 0.8}), fake.results({A: 0.8}), *options).returncode == 0
+    assert bench("gate", tmp_path / "<gone>", tmp_path / "old", *options).returncode == 2
+    (error,) = ElementTree.parse(tmp_path / "gate.xml").findall("testsuite/testcase/error")
+    assert "<gone>: not a board" in error.get("message")
+    summary = (tmp_path / "gate.md").read_text()
+    assert summary.startswith("## Gate failed")
+    assert "&lt;gone>: not a board" in summary
+    assert step_summary.read_text().endswith(summary)
+
+
 def test_a_margin_of_nan_cannot_open_the_gate(gate):
     assert gate(fake.results({A: 0.5}), fake.results({A: 0.9}), "--margin", "nan").returncode == 2
 
@@ -195,6 +207,6 @@ def test_the_manuals_way_to_gate_a_checkpoint_keeps_its_domain(run, checkpoint, 
     (tmp_path / name).parent.mkdir()
     (tmp_path / name).write_text(entry)
     shutil.copytree(checkpoint(), tmp_path / "checkpoint")
-    (encoder,) = set(re.findall(r"^bench run --encoder (\S+)", manual, re.M))
+    encoder = re.search(r"write `(\S+)` for the encoder", manual)[1]
     (row,) = run(encoders=encoder, arms="zero-frozen", baselines="none").rows
     assert (row.name, row.domain) == ("ours:zero-frozen", "clinical")
