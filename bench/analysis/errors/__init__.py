@@ -1,0 +1,1 @@
+"""`bench errors`: the wrong predictions of one row, each in its note."""
