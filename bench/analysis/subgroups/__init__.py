@@ -1,0 +1,1 @@
+"""`bench subgroups`: each row's score on the groups of notes that a field makes."""
