@@ -88,7 +88,9 @@ def join(
     tasks, problems = [task.name for task in record.tasks], []
     for name in names:
         try:
-            loaded = load_suite(name, data, columns=columns, asked=tasks, downloads=downloads)
+            loaded = load_suite(
+                name, data, columns=columns, asked=tasks, downloads=downloads, reads_corpus=False
+            )
         except BenchError as error:
             problems.append(str(error))
             continue

@@ -73,14 +73,14 @@ def given(cohort: Cohort, choice: SplitChoice) -> list[Split]:
 
 def by_field(cohort: Cohort, choice: SplitChoice) -> list[Split]:
     """Test each value of a metadata field in turn, the one with the most notes first."""
-    field = _metadata_field(cohort, choice.argument)
-    values = [_value(note, field) for note in cohort.notes]
+    field = metadata_field(cohort, choice.argument)
+    values = [metadata_value(note, field) for note in cohort.notes]
     _require(cohort, values, f"'{choice.argument}'", "Fill it in, or leave those notes out.")
     keys = [value.casefold() for value in values]
     # All notes count, so that a group has the same number whichever tasks run. Ties go by a hash
     # of the texts, so that the number says nothing of its name.
     notes = sorted(cohort.all_notes or cohort.notes, key=lambda note: digest(note.text))
-    sizes = Counter(_value(note, field).casefold() for note in notes)
+    sizes = Counter(metadata_value(note, field).casefold() for note in notes)
     tested = set(keys)
     groups = [key for key, _ in sizes.most_common() if key in tested]
     if len(groups) == 1:
@@ -136,7 +136,7 @@ def _day(text: str) -> str:
     raise ValueError("write the date as YYYY-MM-DD")
 
 
-def _metadata_field(cohort: Cohort, name: str) -> str:
+def metadata_field(cohort: Cohort, name: str) -> str:
     """Return the field that `name` means, in any letter case."""
     fields = sorted({field for note in cohort.notes for field in note.metadata})
     alike = [name] if name in fields else [field for field in fields if plain(field) == plain(name)]
@@ -146,7 +146,8 @@ def _metadata_field(cohort: Cohort, name: str) -> str:
     return alike[0]
 
 
-def _value(note: Note, field: str) -> str:
+def metadata_value(note: Note, field: str) -> str:
+    """Return a note's value of a metadata field with single spaces, or nothing."""
     return " ".join(note.metadata.get(field, "").split())
 
 

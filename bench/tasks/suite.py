@@ -103,6 +103,7 @@ def load_suite(
     asked: Sequence[str] = (),
     downloads: Callable[[], Path] = Path.cwd,
     synthetic_corpus_patients: int | None = None,
+    reads_corpus: bool = True,
     notify: Notify = ignore,
 ) -> Suite:
     """Load a suite's definition and notes, and build its examples and folds.
@@ -110,6 +111,7 @@ def load_suite(
     `data` replaces a named suite's notes. Without `name`, its notes imply the tasks,
     and `asked` may name one that they would not imply by themselves.
     `downloads` gives the folder for the suite's files, and is called only if it has some.
+    Without `reads_corpus`, a corpus in a file is left unread, and need not exist.
     """
     if name is None and data is not None:
         name, definition = data.stem, SuiteDefinition()
@@ -148,7 +150,7 @@ def load_suite(
             notify(f"{data or name}: {notice}")
     own_split = definition.split == "given"
     examples = build_examples(notes, tasks, definition.cap, definition.seed, own_split=own_split)
-    if corpus is not None:
+    if corpus is not None and reads_corpus:
         annotated = [note for note in notes if patient_of(note) in examples.folds]
         unlabelled = file_corpus(corpus, annotated, notify, columns, corpus_reader)
     found = {mention.concept for mention in examples.mentions if mention.concept}

@@ -9,7 +9,7 @@ from bench.analysis.joining import Joined
 from bench.errors import BenchError
 from bench.leaderboards.storage.archive import Archive
 from bench.stats.f1 import Booleans, Integers
-from bench.tasks.splitters import MOST_GROUPS, _metadata_field, _value
+from bench.tasks.splitters import MOST_GROUPS, metadata_field, metadata_value
 
 FEWEST_PATIENTS = 11
 NO_VALUE, SMALL_GROUPS = "(no value)", "(small groups)"
@@ -43,13 +43,13 @@ class Group:
 
 def by_cell(joined: Joined, by: str) -> tuple[Cells, Archive]:
     """Return the cells of the field `by`, and the board with cells in the place of patients."""
-    archive, column = joined.archive, _metadata_field(joined.suite.cohort, by)
+    archive, column = joined.archive, metadata_field(joined.suite.cohort, by)
     patient_of: dict[int, int] = {}
     for lines in archive.lines.values():
         pairs = lines.group_by(["example", "patient"]).aggregate([])
         patient_of.update(zip(*pairs.to_pydict().values(), strict=True))
     examples = sorted(patient_of)
-    values = [_value(joined.notes[example], column) or NO_VALUE for example in examples]
+    values = [metadata_value(joined.notes[example], column) or NO_VALUE for example in examples]
     spelling = {value.casefold(): value for value in sorted(values, reverse=True)}
     if len(spelling) > MOST_GROUPS:
         raise BenchError(
