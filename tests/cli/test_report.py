@@ -4,7 +4,7 @@ import sys
 import pandas as pd
 import pytest
 
-from bench.leaderboards.storage.store import load_board
+from bench.leaderboards.storage.store import add_results, load_board
 from tests.leaderboards import fake
 from tests.leaderboards.command import bench, saved
 
@@ -12,8 +12,8 @@ A, B = "a:zero-frozen", "b:zero-frozen"
 
 
 def test_every_file_is_rebuilt_from_the_predictions_alone_without_torch(tmp_path):
-    saved(tmp_path, fake.results({A: 0.7, "a:zero-unfrozen": 0.9}))
-    before = {path: path.read_bytes() for path in tmp_path.glob("[!.]*")}
+    add_results(tmp_path, fake.results({A: 0.7, "a:zero-unfrozen": 0.9}))
+    before = {path: path.read_bytes() for path in tmp_path.rglob("[!.]*.*")}
     for path in before:
         if path.suffix != ".parquet":
             path.unlink()
@@ -23,7 +23,7 @@ def test_every_file_is_rebuilt_from_the_predictions_alone_without_torch(tmp_path
     assert "pyarrow" in done.stderr.split()
     assert not {"torch", "transformers", "evaluate"} & set(done.stderr.split())
     assert {path: path.read_bytes() for path in before} == before
-    assert (tmp_path / "figures" / "contrasts.svg").exists()
+    assert tmp_path / "figures" / "contrasts.svg" in before
 
 
 def test_predictions_rewritten_by_another_tool_are_scored_afresh(tmp_path):

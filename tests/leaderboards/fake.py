@@ -24,7 +24,7 @@ LABELS = {"opacity": 90, "edema": 40, "mass": 12}
 SEQUENCES = {"small": 256, "medium": 2048, "large": 16384, "scratch": 16384, "learned": 16384}
 SETTINGS = {"frozen": {"rates": (1e-4, 1e-3)}, "pretraining": {"max_steps": 512}}
 ARMS = [f"{stage}-{mode}" for stage in ("zero", *SEQUENCES) for mode in ("frozen", "unfrozen")]
-AWKWARD = ("<script>", "a|b", "=1+1", "50%_x", "[x](y) `$a$` &amp;", "1. *\\~#^{")
+AWKWARD = ("<script>", "a|b", "=1+1", "50%_x", "[x](y) `$a$` &amp;", '1. *\\~#^{/"it\'s"')
 
 
 def results(accuracies, *, tasks=TASKS, patients=120, folds=5, seeds=(0,), **suite):

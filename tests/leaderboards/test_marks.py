@@ -6,7 +6,8 @@ from dataclasses import replace
 
 import pytest
 
-from bench.leaderboards.render import markdown, marks, page, plots, spreadsheet
+from bench.leaderboards.render import markdown, marks, page, spreadsheet
+from bench.leaderboards.render.figures import plots
 from bench.leaderboards.results import Mark
 from bench.leaderboards.scoring.build import build_board
 from bench.leaderboards.storage import store
@@ -78,7 +79,9 @@ def test_every_format_has_the_marks_beside_the_score_and_explains_them():
     shown = ["protocol smoke", "odd tokens", "132 of 200 documents cut", "constant in 4 of 5 folds"]
     meanings = ["means little", "found them odd", "never read their ends", "the same prediction"]
     for text in (markdown.summary(board), markdown.document(board)):
-        line = next(line for line in text.splitlines() if "zero-frozen" in line)
+        line = next(
+            line for line in text.splitlines() if "zero-frozen " in line and "(" not in line
+        )
         assert ", ".join(shown) in line
         assert all(meaning in text.partition("Scores by task")[0] for meaning in meanings)
     ranking = page.document(board).partition('id="ranking"')[2].partition("</section>")[0]

@@ -1,11 +1,12 @@
 import shlex
+from dataclasses import replace
 
 import pytest
 
 from bench.leaderboards.board import Comparison
 from bench.leaderboards.papers import questions
-from bench.leaderboards.render import wording
-from bench.leaderboards.results import Choice
+from bench.leaderboards.render import markdown, page, wording
+from bench.leaderboards.results import BAG_OF_WORDS, Choice, Mark
 from bench.leaderboards.scoring.build import build_board
 from bench.leaderboards.storage.archive import from_results
 from tests.leaderboards import fake
@@ -107,6 +108,38 @@ def test_an_answer_on_pretraining_from_scratch_names_the_budget_that_cut_it_off(
     assert vocabulary.notes == ()
 
 
+def test_the_answer_on_continued_pretraining_names_the_cap_in_every_format():
+    for stage, cut_off in (("medium", False), ("large", True)):
+        board, (_, _, continued, *_) = findings({"g:zero-frozen": 0.7, f"g:{stage}-frozen": 0.8})
+        assert any("protocol's 512 steps (large)" in note for note in continued.notes) == cut_off
+    for text in (markdown.document(board), page.document(board)):
+        after = text.partition("Continued pretraining against none")[2]
+        assert after.index("512 steps") < after.index("g:large-frozen")
+
+
+def test_an_answer_names_what_else_sets_its_rows_apart():
+    results = fake.documents({"clinical:zero-frozen": 2, "g:zero-frozen": 2, BAG_OF_WORDS: 2})
+    seen = Mark(text="pretrained on pubmed", meaning="it may have read the test set")
+    rows = (results.rows[0].model_copy(update={"marks": (seen,)}), *results.rows[1:])
+    first, second, *_ = build_board(from_results(replace(results, rows=rows))).questions
+    assert "up to 7 documents passed the length limit" in first.findings[1].notes[0]
+    assert second.findings[0].notes == (
+        "clinical:zero-frozen is marked pretrained on pubmed: it may have read the test set.",
+    )
+
+
+def test_a_pair_with_two_verdicts_is_given_both_with_their_families():
+    rows = {"g:zero-frozen": 0.7, "g:zero-unfrozen": 0.8}
+    board, _ = findings(rows | {f"b{n}:baseline": 0.5 for n in range(3)})
+    # As if the larger family had cost the pair its significance.
+    weaker = [each.model_copy(update={"verdict": "inconclusive"}) for each in board.comparisons]
+    for render in (markdown.document, page.document):
+        assert "pairs instead" not in render(board)
+        text = render(board.model_copy(update={"comparisons": tuple(weaker)}))
+        assert "corrected over the one planned contrast" in text
+        assert "Corrected over all 10 pairs instead, the verdict is inconclusive." in text
+
+
 def test_an_answer_gives_the_count_and_the_size_of_each_verdict():
     cases = [("inconclusive", 0.011), ("better", 0.2), ("equivalent", 0), ("better", 0.1)]
     shared = {"a": "A", "b": "B", "p": 0.01, "p_holm": 0.1}
@@ -114,7 +147,7 @@ def test_an_answer_gives_the_count_and_the_size_of_each_verdict():
         Comparison(verdict=verdict, difference=gap, low=gap - 0.01, high=gap + 0.01, **shared)
         for verdict, gap in cases
     ]
-    assert questions._tally(found, 0.02) == (
+    assert questions.tally(found, 0.02) == (
         "Better in 2 of 4 comparisons, by .100 to .200; equivalent in 1, within .020; "
         "inconclusive in 1 (at most .03 better)."
     )

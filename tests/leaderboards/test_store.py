@@ -1,4 +1,6 @@
+import base64
 import json
+import re
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -130,6 +132,25 @@ def test_files_of_someone_else_are_not_overwritten(tmp_path, name):
         with pytest.raises(BenchError, match="--out"):
             attempt(tmp_path, PLANNED)
     assert (tmp_path / name).read_text() == "mine"
+
+
+def test_a_page_offers_figures_once_they_are_drawn_and_never_a_users_own_methods(tmp_path):
+    def offered():
+        text = (tmp_path / "index.html").read_text("utf-8")
+        found = re.findall(r'download="(.*?)" href="data:.*?,(.*?)"', text)
+        return {name: base64.b64decode(content) for name, content in found}
+
+    results = fake.results({A: 0.7, "a:zero-unfrozen": 0.9})
+    (tmp_path / "methods.md").write_text("Private")
+    store.add_results(tmp_path, results, figures=False)
+    assert b"We ran a" in offered()["methods.md"]
+    assert not [name for name in offered() if name.endswith(".svg")]
+    store.add_results(tmp_path, results)
+    on_disk = {name: content for name, (_, content) in contents(tmp_path).items()}
+    assert {name for name, content in offered().items() if content == on_disk[name]} == {
+        *("leaderboard.csv", "leaderboard.md", "tables.md", "tables.tex", "methods.tex"),
+        *("methods.bib", "contrasts.svg", "reliability.svg"),
+    }
 
 
 def test_checking_creates_nothing_and_refuses_a_file(tmp_path):

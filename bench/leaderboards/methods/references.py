@@ -1,10 +1,8 @@
 """The works that a methods text cites, and their BibTeX."""
 
-import re
 from dataclasses import dataclass
 
-from bench.digests import digest
-from bench.leaderboards.render.escaping import latex
+from bench.leaderboards.render.escaping import latex, slug
 from bench.leaderboards.results import RowRecord, SuiteRecord
 
 _VERBATIM = ("url", "pages")
@@ -82,7 +80,7 @@ NADEAU = _article(
 
 def of_data(suite: SuiteRecord) -> list[Reference]:
     """Return the entry for the suite's notes, if the suite credits anyone."""
-    key = _key("data", suite.name)
+    key = f"data-{slug(suite.name)}"
     return [Reference(key, "misc", {"title": suite.credit, "key": key})] if suite.credit else []
 
 
@@ -91,11 +89,5 @@ def of_encoder(row: RowRecord) -> list[Reference]:
     source, revision = row.provenance.source, row.provenance.revision
     if not (source and revision and "/" in source):
         return []
-    key, where = _key("encoder", row.encoder), f"Hugging Face Hub, revision {revision}"
+    key, where = f"encoder-{slug(row.encoder)}", f"Hugging Face Hub, revision {revision}"
     return [Reference(key, "misc", {"title": source, "howpublished": where, "key": key})]
-
-
-def _key(kind: str, name: str) -> str:
-    """Return a citation key. A name that had to be changed gets a hash, so that none clash."""
-    plain = re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-")
-    return f"{kind}-{plain}" + (f"-{digest(name)[:4]}" if plain != name else "")

@@ -9,6 +9,7 @@ from bench.leaderboards.board import Board, Row
 from bench.leaderboards.kinds import board_kind
 from bench.leaderboards.methods import references
 from bench.leaderboards.methods.references import Reference
+from bench.leaderboards.papers import caveats
 from bench.leaderboards.render import marks, wording
 from bench.leaderboards.render.wording import counted, listed, number
 from bench.tasks.kinds import task_kind
@@ -206,8 +207,8 @@ def _departures(board: Board) -> Iterator[Statement]:
         )
     elif cap is None:
         yield Statement("The board does not record whether its suite capped a patient's examples")
-    limit = board.protocol.settings.get("pretraining", {}).get("max_steps")
-    if cut := [r for r in board.ranked if limit in (p.stopped_at for p in r.all_pretrainings)]:
+    if cut := [row for row in board.ranked if caveats.was_cut_off(row, board.protocol)]:
+        limit = caveats.step_limit(board.protocol)
         yield _about(board, cut, f"pretraining was cut off at the protocol's {limit:,} steps")
     said: dict[str, list[Row]] = defaultdict(list)
     for row in board.rows:

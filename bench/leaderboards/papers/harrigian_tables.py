@@ -1,14 +1,19 @@
 """Tables 1, 2, 8 and 9 of Harrigian et al. as plain cells, filled from any board."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 
-from bench.arms import CONTINUED, DEFAULT_MODES, LARGE, LEARNED, SCRATCH, ZERO, row_name
+from bench.arms import CONTINUED, DEFAULT_MODES, LARGE, LEARNED, MODES, SCRATCH, ZERO, row_name
 from bench.leaderboards.board import Board, Row, TaskScore
-from bench.leaderboards.render import wording
+from bench.leaderboards.papers import caveats
+from bench.leaderboards.render import arm_names, wording
+from bench.leaderboards.render.wording import listed
+
+_Columns = dict[tuple[str, ...], Row]
 
 _ENCODERS_PER_TABLE = 2
+_FURTHER = {ZERO: "No further pretraining", LARGE: "Continued pretraining"}
 _STARTS = {
     LARGE: ("Checkpoint", "Checkpoint's"),
     SCRATCH: ("Random", "Checkpoint's"),
@@ -35,13 +40,10 @@ class Table:
 def paper_tables(board: Board) -> list[Table]:
     """Return the tables that the board has rows for, without the columns that it lacks."""
     rows = {row.name: row for row in board.rows if not row.train_patients}
-    ranked = [row for row in board.ranked if row.name in rows]
-    encoders = sorted({row.encoder for row in ranked if not row.is_baseline})
-    step = _ENCODERS_PER_TABLE
-    groups = [encoders[i : i + step] for i in range(0, len(encoders), step)]
-    stages = [(row.encoder, row.parsed_arm.stage) for row in ranked]
+    stages = [(row.encoder, row.parsed_arm.stage) for row in board.ranked if row.name in rows]
+    groups = _groups(encoder for encoder, stage in stages if stage in _FURTHER)
+    pretrained = _groups(encoder for encoder, stage in stages if stage.continues)
     from_scratch = sorted({e for e, stage in stages if stage.pretrains and stage.starts_random})
-    pretrained = [g for g in groups if any(e in g and stage.continues for e, stage in stages)]
     tables = [
         *(_by_arm(board, rows, group) for group in groups or [[]]),
         *(_by_start(board, rows, encoder) for encoder in from_scratch),
@@ -51,6 +53,11 @@ def paper_tables(board: Board) -> list[Table]:
     return [table for table in tables if board.ranked and len(table.header) > table.labels]
 
 
+def _groups(encoders: Iterable[str]) -> list[list[str]]:
+    names, step = sorted(set(encoders)), _ENCODERS_PER_TABLE
+    return [names[first : first + step] for first in range(0, len(names), step)]
+
+
 def _cell(of: Row | TaskScore | None) -> str:
     if of is None or of.score is None:
         return "not run" if of is None or isinstance(of, TaskScore) else of.status
@@ -58,14 +65,12 @@ def _cell(of: Row | TaskScore | None) -> str:
     return f"{score} ({low}, {high}){'!' if isinstance(of, TaskScore) and of.collapsed else ''}"
 
 
-def _by_task(
-    board: Board,
-    rows: Mapping[str, Row],
-    title: str,
-    subject: str,
-    columns: Mapping[tuple[str, ...], str],
-) -> Table:
-    shown = {heading: rows[name] for heading, name in columns.items() if name in rows}
+def _shown(rows: Mapping[str, Row], columns: Mapping[tuple[str, ...], str]) -> _Columns:
+    """Return the rows of those `columns` that the board has."""
+    return {heading: rows[name] for heading, name in columns.items() if name in rows}
+
+
+def _by_task(board: Board, title: str, subject: str, shown: _Columns) -> Table:
     body = [
         [
             f"{task.name} (K={len(task.classes)}){'*' if task.sparse else ''}",
@@ -79,30 +84,45 @@ def _by_task(
         keys.append(f"* Sparse: {wording.SPARSE}.")
     if any(task.collapsed for row in shown.values() for task in row.tasks.values()):
         keys.append(f"! Collapsed: {wording.COLLAPSED}.")
-    return Table(title, " ".join([_caption(board, subject), *keys]), [("Task",), *shown], body)
+    caption = _caption(board, f"Scores by task {subject}.", list(shown.values()), keys)
+    return Table(title, caption, [("Task",), *shown], body)
 
 
-def _caption(board: Board, subject: str) -> str:
-    return " ".join([subject, f"{wording.title(board)}:", wording.method(board), *board.notices])
+def _caption(board: Board, subject: str, rows: Sequence[Row], keys: Sequence[str] = ()) -> str:
+    """Describe a table of `rows`, with the caps and marks that bear on them."""
+    if board.statistics == "paper":
+        score = f"the mean {wording.measure(board)} over folds, with its 95% bootstrap interval"
+    else:
+        score = f"{wording.measure(board)}, with its 95% interval from a patient jackknife"
+    data = f"{wording.title(board)}: {wording.extent(board)}. A score is {score}."
+    bearing = [*caveats.cut_off(rows, board.protocol), *caveats.marked(rows)]
+    return " ".join([subject, data, *keys, *bearing, *board.notices])
+
+
+def _encoders(shown: _Columns) -> str:
+    return listed(dict.fromkeys(row.encoder for row in shown.values() if not row.is_baseline))
 
 
 def _by_arm(board: Board, rows: Mapping[str, Row], encoders: Sequence[str]) -> Table:
-    columns: dict[tuple[str, ...], str] = {
-        (row.encoder,): row.name for row in rows.values() if row.is_baseline
-    }
-    labels = {ZERO: "No further pretraining", LARGE: "Continued pretraining"}
-    for encoder, stage, mode in product(encoders, labels, DEFAULT_MODES):
-        columns[encoder, labels[stage], mode.name] = row_name(encoder, stage, mode)
-    subject = "Frozen and unfrozen encoders, without and with continued pretraining."
-    return _by_task(board, rows, "Table 1", subject, columns)
+    baselines: _Columns = {(row.encoder,): row for row in rows.values() if row.is_baseline}
+    cases = product(encoders, _FURTHER, MODES)
+    own = _shown(rows, {(e, _FURTHER[s], m.name): row_name(e, s, m) for e, s, m in cases})
+    arms = [row.parsed_arm for row in own.values()]
+    modes = listed(arm_names.mode_words(m) for m in MODES if any(arm.mode is m for arm in arms))
+    further = listed(dict.fromkeys("with" if arm.stage.continues else "without" for arm in arms))
+    parts = [f"of the baseline{'s' * (len(baselines) > 1)}"] if baselines else []
+    parts += [f"of {_encoders(own)} ({modes}), {further} continued pretraining"] if own else []
+    return _by_task(board, "Table 1", listed(parts), baselines | own)
 
 
 def _by_start(board: Board, rows: Mapping[str, Row], encoder: str) -> Table:
-    body = [
-        [*labels, *(_cell(rows.get(row_name(encoder, stage, mode))) for mode in DEFAULT_MODES)]
-        for stage, labels in _STARTS.items()
-    ]
-    caption = _caption(board, f"Average score of {encoder} after pretraining on the whole corpus.")
+    cells = {s: [rows.get(row_name(encoder, s, mode)) for mode in DEFAULT_MODES] for s in _STARTS}
+    body = [[*_STARTS[stage], *map(_cell, own)] for stage, own in cells.items()]
+    subject = (
+        f"Average score of {encoder} after pretraining on the whole corpus, by its initial "
+        "weights and its tokenizer."
+    )
+    caption = _caption(board, subject, [row for own in cells.values() for row in own if row])
     header = [
         (name,) for name in ("Initial weights", "Tokenizer", *(m.name for m in DEFAULT_MODES))
     ]
@@ -113,13 +133,14 @@ def _by_corpus_size(
     board: Board, rows: Mapping[str, Row], encoders: Sequence[str]
 ) -> Iterator[Table]:
     for mode in DEFAULT_MODES:
-        columns: dict[tuple[str, ...], str] = {
-            (stage.name, encoder): row_name(encoder, stage, mode)
-            for stage in (ZERO, *CONTINUED)
-            for encoder in encoders
-        }
-        subject = f"Scores by the amount of pretraining text, with the encoder {mode.name}."
-        yield _by_task(board, rows, "Table 8", subject, columns)
+        cases = product((ZERO, *CONTINUED), encoders)
+        shown = _shown(rows, {(stage.name, e): row_name(e, stage, mode) for stage, e in cases})
+        if any(row.parsed_arm.stage.continues for row in shown.values()):
+            stages = dict.fromkeys(row.parsed_arm.stage for row in shown.values())
+            amounts = "; ".join(f"{stage.name}: {stage.meaning}" for stage in stages)
+            who = f"{_encoders(shown)}, {arm_names.mode_words(mode)}"
+            subject = f"of {who}, by the amount of pretraining text ({amounts})"
+            yield _by_task(board, "Table 8", subject, shown)
 
 
 def _from_scratch(board: Board, rows: Mapping[str, Row], encoder: str) -> Table:
@@ -128,5 +149,10 @@ def _from_scratch(board: Board, rows: Mapping[str, Row], encoder: str) -> Table:
         for mode in DEFAULT_MODES
         for stage, (weights, tokenizer) in _STARTS.items()
     }
-    subject = f"Pretraining {encoder} from its checkpoint and from scratch."
-    return _by_task(board, rows, "Table 9", subject, columns)
+    shown = _shown(rows, columns)
+    starts = dict.fromkeys(
+        "random weights" if row.parsed_arm.stage.starts_random else "its checkpoint"
+        for row in shown.values()
+    )
+    subject = f"of {encoder} after pretraining on the whole corpus from {listed(starts, 'or')}"
+    return _by_task(board, "Table 9", subject, shown)

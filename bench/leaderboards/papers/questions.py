@@ -9,9 +9,10 @@ from typing import get_args
 from bench.arms import CONTINUED, LARGE, LEARNED, RANDOM, SCRATCH, ZERO, Stage
 from bench.leaderboards.board import Comparison, Finding, Question
 from bench.leaderboards.kinds import board_kind
+from bench.leaderboards.papers import caveats
 from bench.leaderboards.papers.contrasts import SPECIALISED, Pair, Topic
-from bench.leaderboards.render.wording import bound, effort, number
-from bench.leaderboards.results import RowRecord
+from bench.leaderboards.render.wording import bound, capitalised, effort, number
+from bench.leaderboards.results import ProtocolRecord, RowRecord, SuiteRecord
 from bench.leaderboards.storage.archive import Archive
 from bench.stats.verdicts import Verdict
 
@@ -35,6 +36,10 @@ _BASELINES: dict[Topic, str] = {
     "lstm": "The checkpoint against the LSTM",
 }
 _CRF: dict[Topic, str] = {"crf": "The checkpoint against the CRF"}
+TOPICS = {
+    topic: label for parts in (*_QUESTIONS.values(), _RANDOM) for topic, label in parts.items()
+}
+"""The `Finding.topic` of each topic that compares encoders' rows."""
 _STAGES_NEEDED: dict[Topic, tuple[Stage, ...]] = {
     "continued": (ZERO, LARGE),
     "text": (ZERO, *CONTINUED),
@@ -44,8 +49,7 @@ _STAGES_NEEDED: dict[Topic, tuple[Stage, ...]] = {
 }
 """The other topics need the checkpoint alone."""
 # The first paper's pair, which are alike in all but their pretraining text.
-_CLINICAL, _GENERAL = "bio-clinicalbert", "bert-base-cased"
-_UNLIKE_SIZES = 1.5
+CLINICAL, _GENERAL = "bio-clinicalbert", "bert-base-cased"
 
 
 def answer(
@@ -62,7 +66,7 @@ def answer(
         command = _command(archive, topic, answered=bool(found))
         return Finding(
             topic=label,
-            answer=_tally(found, margin),
+            answer=tally(found, margin),
             comparisons=found,
             notes=tuple(_notes(archive, topic, found, command)),
             command=command,
@@ -86,7 +90,8 @@ def answer(
     )
 
 
-def _tally(found: Sequence[Comparison], margin: float) -> str:
+def tally(found: Sequence[Comparison], margin: float) -> str:
+    """Count each verdict among `found` in a sentence, with the size of its gaps."""
     if not found:
         return "Not answered: this board lacks the rows."
     whole = {1: "the one comparison", 2: "both comparisons"}.get(len(found))
@@ -98,8 +103,7 @@ def _tally(found: Sequence[Comparison], margin: float) -> str:
             else:
                 scope = str(len(alike)) + ("" if parts else f" of {len(found)} comparisons")
             parts.append(f"{verdict} in {scope}{_size(alike, margin)}")
-    text = "; ".join(parts)
-    return f"{text[0].upper()}{text[1:]}."
+    return f"{capitalised('; '.join(parts))}."
 
 
 def _size(alike: Sequence[Comparison], margin: float) -> str:
@@ -116,33 +120,23 @@ def _size(alike: Sequence[Comparison], margin: float) -> str:
 def _notes(
     archive: Archive, topic: Topic, found: Sequence[Comparison], command: str | None
 ) -> list[str]:
-    notes = []
-    if topic == "domain":
-        notes += _unlike_sizes(archive, found)
-        if unknown := sorted({r.encoder for r in _encoder_rows(archive) if r.domain == "unknown"}):
-            notes.append(
-                f"Left out, since no registry entry gives their domain: {', '.join(unknown)}."
-            )
+    notes = caveats.of_comparisons(archive.rows, archive.protocol, found)
+    unknown = sorted({row.encoder for row in _encoder_rows(archive) if row.domain == "unknown"})
+    if topic == "domain" and unknown:
+        notes.append(f"Left out, since no registry entry gives their domain: {', '.join(unknown)}.")
     if topic == "text":
-        notes += _least_text(archive, found) + _steps(archive)
-    if any(stage.starts_random and stage.pretrains for stage in _STAGES_NEEDED.get(topic, ())):
-        rows = (archive.rows[name] for each in found for name in (each.a, each.b))
-        if cut := sorted({row.stage for row in rows if _limit(archive) in _stops([row])}):
-            notes.append(
-                f"Pretraining was cut off at the protocol's {_limit(archive):,} steps "
-                f"({', '.join(cut)}), so this holds for that budget only."
-            )
+        # The notes on steps tell of the limit already.
+        said = caveats.cut_off(
+            (archive.rows[n] for c in found for n in (c.a, c.b)), archive.protocol
+        )
+        notes = [
+            *_least_text(archive, found),
+            *_steps(archive),
+            *(n for n in notes if n not in said),
+        ]
     if not found and command is None:
         notes.append("No encoder on this board supports the arms that it needs.")
     return notes
-
-
-def _unlike_sizes(archive: Archive, found: Sequence[Comparison]) -> list[str]:
-    for each in found:
-        sizes = [archive.rows[name].provenance.parameters or 0 for name in (each.a, each.b)]
-        if min(sizes) and max(sizes) > _UNLIKE_SIZES * min(sizes):
-            return ["Some of these encoders differ in size too, which may explain a gap."]
-    return []
 
 
 def _least_text(archive: Archive, found: Sequence[Comparison]) -> list[str]:
@@ -166,23 +160,15 @@ def _steps(archive: Archive) -> list[str]:
     for row in rows:
         efforts[row.encoder][row.stage] = f"{row.stage} ({effort(row)})"
     notes = [f"{name} was pretrained on {', '.join(of.values())}." for name, of in efforts.items()]
-    if len(_stops(rows)) > 1:
+    if len({each.stopped_at for row in rows for each in row.all_pretrainings}) > 1:
         notes.append("Steps differ as well as text, so a gap may be due to either.")
-    if (limit := _limit(archive)) in _stops(rows):
+    if any(caveats.was_cut_off(row, archive.protocol) for row in rows):
+        limit = caveats.step_limit(archive.protocol)
         notes.append(
             f"The protocol allows {limit:,} steps at most. A run that used them all was cut off, "
             "so it does not show how many are needed."
         )
     return notes
-
-
-def _stops(rows: Sequence[RowRecord]) -> set[int]:
-    return {each.stopped_at for row in rows for each in row.all_pretrainings}
-
-
-def _limit(archive: Archive) -> int | None:
-    steps: int | None = archive.protocol.settings.get("pretraining", {}).get("max_steps")
-    return steps
 
 
 def _encoder_rows(archive: Archive) -> list[RowRecord]:
@@ -198,35 +184,44 @@ def _command(archive: Archive, topic: Topic, *, answered: bool) -> str | None:
     done = [row for row in needed if row.status == "complete" and not row.train_patients]
     if (answered and len({row.stage for row in done}) == len(stages)) or (rows and not able):
         return None
-    words = _without(_words(archive, able[0] if able else None), "--train-patients")
+    known = next(iter(able or archive.rows.values()), None)
+    words = without(command_words(known, archive.suite, archive.protocol), "--train-patients")
     needs_corpus = any(stage.pretrains for stage in stages)
     if topic == "domain":
         domains = {row.domain for row in done}
         has_clinical, has_general = bool(domains & set(SPECIALISED)), "general" in domains
         # With both at hand but in different modes, the paper's pair still gives an answer.
-        wanted = [_GENERAL] if has_clinical and not has_general else [_CLINICAL, _GENERAL]
-        words = _without(words, "--encoder")
+        wanted = [_GENERAL] if has_clinical and not has_general else [CLINICAL, _GENERAL]
+        words = without(words, "--encoder")
         words += [word for encoder in wanted for word in ("--encoder", encoder)]
     elif topic in _BASELINES | _CRF:
-        words = [*_without(words, "--baselines"), "--baselines", topic]
+        words = [*without(words, "--baselines"), "--baselines", topic]
     elif needs_corpus and not archive.suite.synthetic and "--corpus" not in words:
         words += [] if archive.suite.corpus_digest else ["--corpus", "CORPUS"]
-    return shlex.join([*_without(words, "--arms"), "--arms", ",".join(s.name for s in stages)])
+    return shlex.join([*without(words, "--arms"), "--arms", ",".join(s.name for s in stages)])
 
 
-def _words(archive: Archive, row: RowRecord | None) -> list[str]:
-    """Return the command of an encoder's `row`. Without one, give a baseline's an encoder."""
-    known = row or next(iter(archive.rows.values()), None)
-    if known and known.provenance.command:
+def command_words(row: RowRecord | None, suite: SuiteRecord, protocol: ProtocolRecord) -> list[str]:
+    """Return the command of a `row`, with an encoder even if that is a baseline or None."""
+    if row and row.provenance.command:
         # A row whose seeds came from several runs lists a command a line.
         with suppress(ValueError):
-            words = shlex.split(known.provenance.command.partition("\n")[0])
+            words = shlex.split(row.provenance.command.partition("\n")[0])
             return words if "--encoder" in words else [*words, "--encoder", _GENERAL]
-    encoder = row.encoder if row else _GENERAL
-    suite, protocol = archive.suite.name, archive.protocol.name
-    return ["bench", "run", "--encoder", encoder, "--suite", suite, "--protocol", protocol]
+    encoder = row.encoder if row and not row.is_baseline else _GENERAL
+    return [
+        "bench",
+        "run",
+        "--encoder",
+        encoder,
+        "--suite",
+        suite.name,
+        "--protocol",
+        protocol.name,
+    ]
 
 
-def _without(words: Sequence[str], option: str) -> list[str]:
+def without(words: Sequence[str], option: str) -> list[str]:
+    """Return a command's `words` without `option` and its values."""
     before = ["", *words]
     return [word for word, last in zip(words, before, strict=False) if option not in (word, last)]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from bench.leaderboards.board import Board, DocumentScore, Row, TaskSummary
-from bench.leaderboards.papers import labels
+from bench.leaderboards.papers import caveats, labels
 from bench.leaderboards.papers.harrigian_tables import Table
 from bench.leaderboards.render import wording
 from bench.leaderboards.render.wording import number
@@ -44,7 +44,12 @@ def _scores_by_label(
 ) -> Iterator[Table]:
     def table(name: str, body: list[list[str]], notes: Sequence[str] = ()) -> Table:
         tested = wording.counted(task.n, "tested document")
-        caption = _caption(board, f"{name} by label on task {task.name}, over {tested}.", notes)
+        part = f", for {len(rows)} of the {len(board.ranked)} rows" * (
+            len(rows) < len(board.ranked)
+        )
+        subject = f"{name} by label on task {task.name}, over {tested}{part}."
+        bearing = [*caveats.cut_off(rows, board.protocol), *caveats.marked(rows)]
+        caption = _caption(board, subject, [*notes, *bearing])
         header = [("Label",), *((row.encoder, row.arm) for row in rows)]
         averages = len(body) - len(task.classes)
         return Table(f"Table 2 ({name})", caption, header, body, 1, averages, _SOURCE)

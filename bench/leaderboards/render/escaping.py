@@ -2,10 +2,15 @@
 
 import re
 
+from bench.digests import digest
+
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ufffe\uffff]")
 _MARKDOWN = re.compile(r"[\\`*_\[\]|~$#]")
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;"})
 _BLOCK_START = re.compile(r"^(\d+(?=[.)] )|(?=[-+] |>))")
+_LIGATURE = re.compile(r"([-',])(?=\1)")
+_WINDOWS_DEVICE = re.compile(r"con|prn|aux|nul|(com|lpt)\d")
+_LONGEST_SLUG = 60
 _LATEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
     # After a line's closing \\, a bare [ or * would be read as part of that command.
@@ -17,6 +22,9 @@ _LATEX = str.maketrans(
         "<": r"\textless{}",
         ">": r"\textgreater{}",
         "|": r"\textbar{}",
+        # The default text font has curly quotes in these places.
+        '"': r"\texttt{\char34}",
+        "`": r"\textasciigrave{}",
     }
 )
 
@@ -40,7 +48,18 @@ def code_block(text: str) -> str:
 
 def latex(text: str) -> str:
     """Escape `text` for one line of LaTeX."""
-    return one_line(text).translate(_LATEX).replace("--", "-{}-")
+    return _LIGATURE.sub(r"\1{}", one_line(text).translate(_LATEX))
+
+
+def slug(name: str) -> str:
+    """Return `name` as it is safe in a file's name, a URL, an anchor or a LaTeX label.
+
+    A name that had to be changed gets a hash, so that no two clash, even where case is ignored.
+    """
+    plain = re.sub(r"[^a-z0-9]+", "-", name.lower())[:_LONGEST_SLUG].strip("-")
+    if plain and plain == name and not _WINDOWS_DEVICE.fullmatch(plain):
+        return plain
+    return f"{plain or 'name'}--{digest(name)[:8]}"
 
 
 def cell(text: str) -> str:

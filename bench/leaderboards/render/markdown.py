@@ -4,11 +4,21 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from tabulate import tabulate
 
-from bench.leaderboards.board import Board, Finding, Row, TaskSummary
+from bench.leaderboards.board import Board, Row, TaskSummary
 from bench.leaderboards.papers import harrigian_tables, labels, ranti_tables, unanswered
-from bench.leaderboards.render import calibration, curves, entities, marks, subsets, wording
+from bench.leaderboards.render import (
+    calibration,
+    curves,
+    entities,
+    marks,
+    opening,
+    subsets,
+    times,
+    wording,
+)
 from bench.leaderboards.render.escaping import code_block, markdown, one_line
 from bench.leaderboards.render.wording import number
+from bench.leaderboards.scoring.pairs import Pairs
 
 RANKING = ("Rank", "Encoder", "Arm", "Score", "95% interval", "Paper score", "Time", "Notes")
 
@@ -60,16 +70,20 @@ def _top(board: Board) -> list[str]:
 
 
 def key(board: Board) -> list[str]:
-    """Explain each mark of the ranking."""
-    return [f"{term}: {meaning}." for term, meaning in marks.key(board)]
+    """Explain each mark of the ranking, and its times if they are from several machines."""
+    timed = times.of_board(board)
+    return [f"{term}: {meaning}." for term, meaning in marks.key(board)] + [
+        timed.key()
+    ] * timed.mixed
 
 
 def ranking(board: Board) -> list[list[str]]:
     """Return each row's cells under the headings `RANKING`."""
-    return [_ranking_line(board, row) for row in board.rows]
+    timed = times.of_board(board)
+    return [_ranking_line(board, row, timed) for row in board.rows]
 
 
-def _ranking_line(board: Board, row: Row) -> list[str]:
+def _ranking_line(board: Board, row: Row, timed: times.Times) -> list[str]:
     return [
         wording.rank(row),
         row.encoder,
@@ -77,7 +91,7 @@ def _ranking_line(board: Board, row: Row) -> list[str]:
         number(row.score),
         wording.limits(row),
         number(row.paper_score),
-        wording.duration(row.provenance.seconds) if row.status == "complete" else "",
+        timed.cell(row),
         ", ".join(mark.text for mark in marks.of_row(board, row)),
     ]
 
@@ -98,20 +112,22 @@ def bullets(lines: Iterable[str]) -> Iterator[str]:
 
 def _blocks(board: Board) -> Iterator[str]:
     yield from _top(board)
+    yield markdown(" ".join(opening.result(board)))
+    yield from bullets(opening.limits(board))
+    yield "## Ranking"
     yield markdown(wording.method(board))
     yield table(RANKING, ranking(board))
     yield from bullets(key(board))
     if words := wording.arm_words(board):
         yield " ".join(f"**{word}**: {meaning}." for word, meaning in words.items())
     yield markdown(f"{wording.reading_ranks(board)} {wording.detectable(board)}")
+    timed = times.of_board(board)
+    yield markdown(wording.PAPER_SCORE + f" {timed.key()}" * (not timed.mixed))
     yield from map(markdown, wording.lone_classes(board))
     yield from bullets(f"{row.name}: {notice}" for row in board.rows for notice in row.notices)
     for each in curves.tables(board):
         yield from (*_section(each), *bullets(curves.savings(board)))
-    for question in unanswered.answered(board):
-        yield f"## {question.title}"
-        for finding in question.findings:
-            yield from _finding(finding)
+    yield from _questions(board)
     yield from _unanswered(board)
     if board.ranked:
         yield "## Scores by task"
@@ -133,9 +149,16 @@ def _blocks(board: Board) -> Iterator[str]:
         yield f"Data: {markdown(board.suite.credit)}"
 
 
-def _finding(finding: Finding) -> Iterator[str]:
-    yield f"**{finding.topic}.** {markdown(finding.answer)}"
-    yield from bullets([*finding.notes, *map(wording.sentence, finding.comparisons)])
+def _questions(board: Board) -> Iterator[str]:
+    if board.contrasts:
+        yield from ("## The papers' questions", markdown(wording.reading_contrasts(board)))
+    among_all = Pairs(board.comparisons)
+    for question in unanswered.answered(board):
+        yield f"### {question.title}"
+        for finding in question.findings:
+            yield f"**{finding.topic}.** {markdown(finding.answer)}"
+            contrasts = (wording.planned_sentence(each, among_all) for each in finding.comparisons)
+            yield from bullets([*finding.notes, *contrasts])
 
 
 def _unanswered(board: Board) -> Iterator[str]:

@@ -1,6 +1,6 @@
 """The warnings that stand beside a row's score, and their key, the same in every format."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from bench.leaderboards.board import Board, Row
 from bench.leaderboards.papers.labels import totals
@@ -15,26 +15,35 @@ _SMOKE = "smoke"
 
 def of_row(board: Board, row: Row) -> list[Mark]:
     """Return a row's marks: those that its run stored, and those that follow from the board."""
+    return [*warnings(board, row), *(_averaged(row) if row.status == "complete" else ())]
+
+
+def warnings(board: Board, row: Row) -> list[Mark]:
+    """Return those of a row's marks that are a reason to trust its score less."""
     if row.status != "complete":
         return [Mark(text=row.status, meaning="the row has no score, and its notices say why")]
     return [
-        *_protocol(board),
+        *of_protocol(board),
         *board.suite.marks,
         *row.marks,
         *_cut(board, row),
         *_constant(board, row),
         *_one_seed(board, row),
-        *_averaged(row),
     ]
 
 
 def key(board: Board) -> list[tuple[str, str]]:
     """Return the term and the meaning of each mark on the board, once."""
-    found = (mark for row in board.rows for mark in of_row(board, row))
+    return terms(mark for row in board.rows for mark in of_row(board, row))
+
+
+def terms(found: Iterable[Mark]) -> list[tuple[str, str]]:
+    """Return the term and the meaning of each of some marks, once."""
     return list(dict.fromkeys((mark.term or mark.text, mark.meaning) for mark in found))
 
 
-def _protocol(board: Board) -> Iterator[Mark]:
+def of_protocol(board: Board) -> Iterator[Mark]:
+    """Yield the mark that the board's protocol puts on every row, if it does."""
     if _SMOKE in board.protocol.name.split("+"):
         yield Mark(
             text=f"protocol {_SMOKE}",

@@ -10,10 +10,26 @@ from bench.arms import MODES, STAGES, Mode, Stage
 from bench.leaderboards.board import SPARSE_BELOW, Board, Comparison, Row, TaskScore
 from bench.leaderboards.kinds import board_kind
 from bench.leaderboards.results import RowRecord
+from bench.leaderboards.scoring.pairs import Pairs
 from bench.stats.estimate import ALPHA
+from bench.stats.verdicts import Verdict
 
 SPARSE = f"a class has fewer than {SPARSE_BELOW} examples, so the score is unstable"
 COLLAPSED = "each model gave all its examples the same prediction"
+SYNTHETIC = (
+    "Synthetic data: these notes were generated, so the scores are no evidence of how an encoder "
+    "does on real patients."
+)
+PAPER_SCORE = (
+    "The paper score is the mean of each fold's own score, where an absent class counts as 1. "
+    "Use it only to compare with the tables of Harrigian et al."
+)
+CLAIMS: dict[Verdict, str] = {
+    "better": "{a} is better than {b}",
+    "worse": "{a} is worse than {b}",
+    "equivalent": "{a} is equivalent to {b}",
+    "inconclusive": "{a} against {b} is inconclusive",
+}
 
 
 def number(value: float | None, places: int = 3, *, signed: bool = False) -> str:
@@ -57,10 +73,18 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def listed(words: Iterable[str]) -> str:
-    """Join `words` as a sentence lists them: `a, b and c`."""
-    *others, last = list(words) or [""]
-    return f"{', '.join(others)} and {last}" if others else last
+def listed(words: Iterable[str], joint: str = "and", most: int | None = None) -> str:
+    """Join `words` as a sentence lists them: `a, b and c`. Beyond `most`, count the rest."""
+    found = list(words) or [""]
+    if most and len(found) > most:
+        found[most - 1 :] = [f"{len(found) - most + 1:,} others"]
+    *others, last = found
+    return f"{', '.join(others)} {joint} {last}" if others else last
+
+
+def capitalised(text: str) -> str:
+    """Raise the first letter of `text`, and leave the rest as it is."""
+    return text[:1].upper() + text[1:]
 
 
 def command(row: RowRecord) -> str:
@@ -100,21 +124,57 @@ def bound(comparison: Comparison) -> str:
     return " and ".join(parts) or "no different on any patient"
 
 
+def nearly(comparison: Comparison) -> str:
+    """Say why a gap is inconclusive though its interval excludes zero. Otherwise nothing."""
+    seems_shown = comparison.verdict == "inconclusive" and comparison.p < ALPHA
+    return "significant only before correction" * seems_shown
+
+
+def remark(comparison: Comparison) -> str:
+    """Bound a difference that is not significant, in a sentence. Empty for one that is."""
+    if comparison.verdict in ("better", "worse"):
+        return ""
+    why = nearly(comparison)
+    return f"It is {bound(comparison)}{why and f', and {why}'}."
+
+
 def sentence(comparison: Comparison) -> str:
     """State a comparison's verdict and figures in a sentence."""
-    a, b = comparison.a, comparison.b
+    claim = CLAIMS[comparison.verdict].format(a=comparison.a, b=comparison.b)
     p = p_value(comparison.p_holm)
     figures = (
         f"{number(comparison.difference, signed=True)} (95% interval {limits(comparison)}, "
         f"corrected p {p.replace('<', '< ') if '<' in p else f'= {p}'})"
     )
-    if comparison.verdict in ("better", "worse"):
-        return f"{a} is {comparison.verdict} than {b}: {figures}."
-    if comparison.verdict == "equivalent":
-        return f"{a} is equivalent to {b}: {figures}. It is {bound(comparison)}."
-    # Otherwise an interval that excludes zero seems to contradict the verdict.
-    nearly = ", and significant only before correction" if comparison.p < ALPHA else ""
-    return f"{a} against {b} is inconclusive: {figures}. It is {bound(comparison)}{nearly}."
+    return f"{claim}: {figures}. {remark(comparison)}".rstrip()
+
+
+def all_pairs(board: Board) -> str:
+    """Name the family of tests that ranks come from."""
+    count = len(board.comparisons)
+    return "the one pair of rows" if count == 1 else f"all {count:,} pairs of rows"
+
+
+def planned_family(board: Board) -> str:
+    """Name the family of tests that answer the papers' questions."""
+    count = len(Pairs(board.contrasts))
+    return "the one planned contrast" if count == 1 else f"the {count:,} planned contrasts"
+
+
+def reading_contrasts(board: Board) -> str:
+    """Explain why a planned contrast may have another verdict than the ranking gives its pair."""
+    return (
+        f"These verdicts are corrected over {planned_family(board)}, chosen by which rows exist "
+        f"and not by their scores. Ranks are corrected over {all_pairs(board)}, and the more "
+        "tests, the stricter the correction. Inconclusive does not mean equal."
+    )
+
+
+def planned_sentence(contrast: Comparison, among_all: Pairs) -> str:
+    """State a planned contrast, and its verdict among all pairs if that is another."""
+    other = among_all[contrast.a, contrast.b].verdict
+    instead = f" Corrected over all {len(among_all):,} pairs instead, the verdict is {other}."
+    return sentence(contrast) + instead * (other != contrast.verdict)
 
 
 def arm_words(board: Board) -> dict[str, str]:
@@ -133,22 +193,26 @@ def measure(board: Board) -> str:
     return " or ".join(dict.fromkeys(board_kind(task.kind).measure for task in board.suite.tasks))
 
 
-def method(board: Board) -> str:
-    """Say how many tasks, patients and folds a board has, and how it is scored."""
+def extent(board: Board) -> str:
+    """Say how many tasks, patients and folds a board has."""
     tasks = counted(len(board.suite.tasks), "task")
     folds = "one split" if board.suite.folds == 1 else f"{board.suite.folds} folds"
     if board.suite.split_name not in ("folds", "single"):
         folds += f" ({board.suite.split_name})"
-    data = f"{tasks}, {counted(board.suite.patients, 'patient')}, {folds}."
+    return f"{tasks}, {counted(board.suite.patients, 'patient')}, {folds}"
+
+
+def method(board: Board) -> str:
+    """Say how many tasks, patients and folds a board has, and how it is scored."""
     if board.statistics == "paper":
         return (
-            f"{data} A score is the mean {measure(board)} over tasks and folds, with a 95% "
-            "bootstrap interval. Rows are compared by a paired t-test."
+            f"{extent(board)}. A score is the mean {measure(board)} over tasks and folds, with a "
+            "95% bootstrap interval. Rows are compared by a paired t-test."
         )
     averaged = " averaged over tasks," if len(board.suite.tasks) > 1 else ""
     return (
-        f"{data} A score is the {measure(board)} of pooled test predictions,{averaged} with a "
-        "95% interval from a patient jackknife."
+        f"{extent(board)}. A score is the {measure(board)} of pooled test predictions,{averaged} "
+        "with a 95% interval from a patient jackknife."
     )
 
 
@@ -156,8 +220,7 @@ def reading_ranks(board: Board) -> str:
     """Explain how to read the ranks."""
     return (
         "A rank is the range that paired tests leave open, after Holm's correction over "
-        f"{counted(len(board.comparisons), 'pair')}. Overlapping ranks do not show that rows are "
-        "equally good."
+        f"{all_pairs(board)}. Overlapping ranks do not show that rows are equally good."
     )
 
 

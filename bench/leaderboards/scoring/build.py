@@ -7,6 +7,7 @@ from statistics import median
 from bench.leaderboards.board import Board, Detectable, Row, Statistics
 from bench.leaderboards.papers import questions
 from bench.leaderboards.papers.contrasts import plan
+from bench.leaderboards.render.wording import SYNTHETIC
 from bench.leaderboards.results import SuiteRecord
 from bench.leaderboards.scoring import scores
 from bench.leaderboards.scoring.calibration import with_calibration
@@ -63,10 +64,7 @@ def caveats(suite: SuiteRecord, statistics: Statistics) -> tuple[str, ...]:
     """Return the notices that apply to every score of a board."""
     notices = []
     if suite.synthetic:
-        notices.append(
-            "Synthetic data: these notes were generated, so the scores are no evidence of how an "
-            "encoder does on real patients."
-        )
+        notices.append(SYNTHETIC)
     if suite.folds == 1:
         notices.append(
             "One split: with one seed, an interval describes that trained model only. With "

@@ -13,6 +13,8 @@ from bench.leaderboards.board import Board, Statistics
 from bench.leaderboards.methods import files as methods
 from bench.leaderboards.render import figures as drawings
 from bench.leaderboards.render import latex, markdown, page, spreadsheet
+from bench.leaderboards.render.page.downloads import with_figures
+from bench.leaderboards.render.page.links import PAGE, Site
 from bench.leaderboards.results import Results
 from bench.leaderboards.scoring.build import build_board
 from bench.leaderboards.storage.archive import (
@@ -31,11 +33,10 @@ from bench.stats.verdicts import MARGIN
 _RENDERINGS: dict[str, Callable[[Board], str]] = {
     "leaderboard.md": markdown.document,
     "leaderboard.csv": spreadsheet.document,
-    "index.html": page.document,
     "tables.md": markdown.paper_tables,
     "tables.tex": latex.paper_tables,
 }
-_FILES = (PREDICTIONS, BOARD, *_RENDERINGS, *drawings.FILES)
+_FILES = (PREDICTIONS, BOARD, PAGE, *_RENDERINGS, *drawings.FILES)
 _WAY_OUT = "Choose another folder with --out."
 
 
@@ -79,7 +80,7 @@ def add_results(folder: Path, results: Results, *, figures: bool = True) -> Boar
         if board is None:
             board = _write(folder, merged, stored, "jackknife", MARGIN)
         if figures:
-            drawings.write_missing(folder, board)
+            _add_figures(folder, board)
     return board
 
 
@@ -104,7 +105,7 @@ def report(
                 raise BenchError(f"Cannot add to the board in {out}: {problem}. {_WAY_OUT}")
             merged = merge(stored, merged)
         board = _write(out, merged, stored, statistics, margin)
-        drawings.write_missing(out, board)
+        _add_figures(out, board)
     return board
 
 
@@ -117,6 +118,23 @@ def replace_board(folder: Path, archive: Archive) -> Board:
     """Replace the board in `folder` with `archive`, dropping its rows. For a gate's baseline."""
     with _locked(folder):
         return _write(folder, archive, _stored(folder, "Choose another."), "jackknife", MARGIN)
+
+
+def write_for_site(
+    folder: Path, archive: Archive, statistics: Statistics, margin: float, site: Site
+) -> Board:
+    """Write a whole board into a new `folder`, with a page that links to the rest of `site`."""
+    board = _write(folder, archive, None, statistics, margin, site)
+    _add_figures(folder, board)
+    return board
+
+
+def _add_figures(folder: Path, board: Board) -> None:
+    """Draw the figures that `folder` lacks, and offer them on its page."""
+    drawings.write_missing(folder, board)
+    before = (folder / PAGE).read_text(encoding="utf-8", errors="replace")
+    if (after := with_figures(before, drawings.drawn(folder, board))) != before:
+        write_text(folder / PAGE, after)
 
 
 def _stored(folder: Path, way_out: str = _WAY_OUT, known: Archive | None = None) -> Archive | None:
@@ -160,7 +178,8 @@ def _locked(folder: Path) -> Iterator[None]:
 
 def _up_to_date(folder: Path, stored: Archive) -> Board | None:
     """Return the written board if all of its text files show `stored`, and otherwise None."""
-    if not all((folder / name).is_file() for name in (BOARD, *_RENDERINGS, *methods.RENDERINGS)):
+    texts = (BOARD, PAGE, *_RENDERINGS, *methods.RENDERINGS)
+    if not all((folder / name).is_file() for name in texts):
         return None
     try:
         board = parse(Board, (folder / BOARD).read_bytes(), folder / BOARD)
@@ -173,7 +192,12 @@ def _up_to_date(folder: Path, stored: Archive) -> Board | None:
 
 
 def _write(
-    folder: Path, archive: Archive, stored: Archive | None, statistics: Statistics, margin: float
+    folder: Path,
+    archive: Archive,
+    stored: Archive | None,
+    statistics: Statistics,
+    margin: float,
+    site: Site | None = None,
 ) -> Board:
     # Built first, so that predictions which cannot be scored never replace those that can.
     board = build_board(replace(archive, digest=""), statistics, margin)
@@ -183,12 +207,12 @@ def _write(
     if archive != stored:
         write_archive(folder, archive)
     board = board.model_copy(update={"predictions_digest": file_digest(folder / PREDICTIONS)})
-    for name, render in _RENDERINGS.items():
-        write_text(folder / name, render(board))
-    for name, render in methods.RENDERINGS.items():
-        # A user may have put their own beside a board that did not write these yet.
-        if not (folder / name).exists() or methods.MARKER.encode() in (folder / name).read_bytes():
-            write_text(folder / name, render(board))
+    texts = {name: render(board) for name, render in (_RENDERINGS | methods.RENDERINGS).items()}
+    for name, text in {**texts, PAGE: page.document(board, texts, site)}.items():
+        # A user may have put their own methods beside a board that did not write these yet.
+        path, guarded = folder / name, name in methods.RENDERINGS
+        if not (guarded and path.exists()) or methods.MARKER.encode() in path.read_bytes():
+            write_text(path, text)
     # Last, since its digest vouches for the other files.
     write_text(folder / BOARD, board.model_dump_json(indent=1) + "\n")
     return board

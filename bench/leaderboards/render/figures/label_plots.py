@@ -3,19 +3,19 @@
 import math
 import textwrap
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from bench.leaderboards.board import Board, Row, TaskSummary
+from bench.leaderboards.board import Board, Row
 from bench.leaderboards.papers import labels
 from bench.leaderboards.render import calibration, figure_style
 from bench.leaderboards.render.escaping import one_line
 from bench.leaderboards.render.figure_style import WIDTH, first_of, sheet
-from bench.stats.auc import FALSE_POSITIVE_RATES
+from bench.leaderboards.render.figures import squares
 
 # Beyond these a figure no longer fits a page. It then says how much it leaves out.
 _MOST_PANELS, _MOST_BARS = 20, 40
@@ -29,49 +29,22 @@ _LINES: list[dict[str, Any]] = [
 ]
 
 
-class _Panel(NamedTuple):
-    """A unit square with a heading, a remark in its corner, and each row's x and y."""
-
-    heading: str
-    remark: str
-    lines: list[tuple[list[float], list[float]]]
-
-
 def roc_curves(board: Board) -> Figure:
     """Draw a panel of ROC curves for each label."""
     rows = labels.paper_first(board)[: labels.MOST_CURVES]
-    panels = []
-    for task in board.document_tasks:
-        scores = {row.name: of for row, of in board.document_scores(task)}
-        for index, label in enumerate(task.classes):
-            curves = [scores[row.name].classes[index].roc for row in rows]
-            if curves[0]:
-                lines = [([0, *FALSE_POSITIVE_RATES], [0, *curve]) for curve in curves]
-                positives = f"{task.examples[index]:,} positive"
-                panels.append(_Panel(_name(board, task, label), positives, lines))
-    return _squares(board, "ROC curves", rows, panels, "False positive rate", "True positive rate")
+    return _squares(board, rows, squares.roc(board, rows))
 
 
 def reliability(board: Board) -> Figure:
-    """Draw a reliability diagram for each task. Bins of a handful of predictions are left out."""
-    rows, panels = labels.paper_first(board)[: labels.MOST_CURVES], []
-    for task in calibration.calibrated_tasks(board):
-        bins = [calibration.drawn_bins(row, task) for row in rows]
-        lines = [([b.stated for b in own], [b.observed for b in own]) for own in bins]
-        panels.append(_Panel(one_line(task.name), f"{task.n:,} tested", lines))
-    stated = f"Stated probability (bins of {calibration.FEWEST_DRAWN} predictions or more)"
-    return _squares(board, "Reliability", rows, panels, stated, "Share that came true", marker=".")
+    """Draw a reliability diagram for each task."""
+    rows = labels.paper_first(board)[: labels.MOST_CURVES]
+    found = squares.reliability(board, rows)
+    across = f"{found.across} (bins of {calibration.FEWEST_DRAWN} predictions or more)"
+    return _squares(board, rows, found._replace(across=across), marker=".")
 
 
-def _squares(
-    board: Board,
-    title: str,
-    rows: Sequence[Row],
-    panels: Sequence[_Panel],
-    across: str,
-    upwards: str,
-    marker: str = "",
-) -> Figure:
+def _squares(board: Board, rows: Sequence[Row], of: squares.Squares, marker: str = "") -> Figure:
+    title, across, upwards, panels = of
     title += f" of {len(rows)} of the {len(board.ranked)} rows" * (len(rows) < len(board.ranked))
     title += first_of(_MOST_PANELS, len(panels))
     panels = panels[:_MOST_PANELS]
@@ -108,7 +81,9 @@ def histogram(board: Board) -> Figure:
     for task in board.document_tasks:
         *sizes, documents = np.sum(list(labels.totals(board, task).values()), axis=0).tolist()
         ranked = sorted(zip(task.classes, sizes, strict=True), key=lambda each: -each[1])
-        bars += [(_name(board, task, label), size, documents) for label, size in ranked]
+        bars += [
+            (squares.label_name(board, task, label), size, documents) for label, size in ranked
+        ]
     title = "Documents with each label" + first_of(_MOST_BARS, len(bars))
     names, sizes, documents = zip(*bars[:_MOST_BARS], strict=True)
     keys = [
@@ -129,7 +104,3 @@ def histogram(board: Board) -> Figure:
     axes.set(xlim=(0, max(documents)), ylim=(len(names) - 0.5, -0.5), yticks=[], xlabel="Documents")
     axes.locator_params(axis="x", nbins=4, integer=True)
     return figure
-
-
-def _name(board: Board, task: TaskSummary, label: str) -> str:
-    return one_line(f"{task.name}: {label}" if len(board.document_tasks) > 1 else label)

@@ -1,4 +1,4 @@
-"use strict";
+// Sorting and filtering.
 
 function compare(a, b) {
   const gap = Number(a) - Number(b);
@@ -9,7 +9,7 @@ function sortBy(heading) {
   const table = heading.closest("table");
   const opposite = { ascending: "descending", descending: "ascending" };
   const order = opposite[heading.getAttribute("aria-sort")] ?? heading.dataset.sort;
-  for (const other of table.querySelectorAll("[aria-sort]")) other.removeAttribute("aria-sort");
+  for (const other of all("[aria-sort]", table)) other.removeAttribute("aria-sort");
   heading.setAttribute("aria-sort", order);
 
   const value = (row) => row.cells[heading.cellIndex].dataset.value;
@@ -20,10 +20,10 @@ function sortBy(heading) {
   table.tBodies[0].append(...known, ...rows.filter((row) => !value(row)));
 }
 
-for (const heading of document.querySelectorAll(".sortable [data-sort]")) {
+for (const heading of all(".sortable [data-sort]")) {
   const button = document.createElement("button");
-  button.append(...heading.childNodes);
-  heading.append(button);
+  button.append(...[...heading.childNodes].filter((node) => node.nodeName !== "SMALL"));
+  heading.prepend(button);
   heading.addEventListener("click", () => sortBy(heading));
 }
 
@@ -35,21 +35,29 @@ function matches(text, term) {
   return false;
 }
 
-const filter = document.getElementById("filter");
-filter.hidden = false;
-filter.addEventListener("input", (event) => {
-  const terms = event.target.value.toLowerCase().split(/\s+/).filter(Boolean);
-  for (const row of document.querySelectorAll("[data-row]")) {
-    row.hidden = !terms.every((term) => matches(row.dataset.row.toLowerCase(), term));
-  }
-  const rows = [...document.querySelectorAll(".ranking [data-row]")];
-  const shown = rows.filter((row) => !row.hidden).length;
-  filter.querySelector("output").value = terms.length ? `${shown} of ${rows.length} rows` : "";
-});
+function clearFilterOf(row) {
+  const box = row.closest(".block").querySelector(".filter input");
+  box.value = "";
+  box.dispatchEvent(new Event("input"));
+}
 
-// Not every browser opens a closed row that a link points into.
-for (const link of document.querySelectorAll('a[href^="#row-"]')) {
-  link.addEventListener("click", () => {
-    document.querySelector(link.hash).closest("details").open = true;
+for (const filter of all(".filter")) {
+  const box = filter.querySelector("input");
+  const rows = all("[data-row]", filter.closest(".block"));
+  const apply = () => {
+    const terms = box.value.toLowerCase().split(/\s+/).filter(Boolean);
+    for (const row of rows) {
+      row.hidden = !terms.every((term) => matches(row.dataset.row.toLowerCase(), term));
+    }
+    const shown = rows.filter((row) => !row.hidden).length;
+    filter.querySelector("output").value = terms.length ? `${shown} of ${rows.length} rows` : "";
+  };
+  box.addEventListener("input", () => {
+    choose({ [box.name]: box.value ? [box.value] : [] });
+    apply();
+  });
+  watch(() => {
+    box.value = choices.get(box.name) ?? "";
+    apply();
   });
 }

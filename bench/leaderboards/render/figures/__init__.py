@@ -35,6 +35,17 @@ def names(board: Board) -> list[str]:
     return [name for name, has_rows in zip(_NAMES, possible, strict=True) if has_rows]
 
 
+def files(board: Board) -> list[str]:
+    """Return the paths of the board's figures within its folder, once they are drawn."""
+    return [f"figures/{name}.{suffix}" for name in names(board) for suffix in _FORMATS]
+
+
+def drawn(folder: Path, board: Board) -> dict[str, bytes]:
+    """Return the SVG of each of the board's figures that `folder` has, by name."""
+    paths = {name: folder / "figures" / f"{name}.svg" for name in names(board)}
+    return {name: path.read_bytes() for name, path in paths.items() if path.is_file()}
+
+
 def write_missing(folder: Path, board: Board) -> None:
     """Draw and write the board's figures that `folder` lacks."""
     for name in names(board):
@@ -48,7 +59,8 @@ def write_missing(folder: Path, board: Board) -> None:
 def _draw(name: str, board: Board) -> list[bytes]:
     import matplotlib.style
 
-    from bench.leaderboards.render import figure_style, label_plots, plots
+    from bench.leaderboards.render import figure_style
+    from bench.leaderboards.render.figures import label_plots, plots
 
     plot = {
         "pretraining-size": plots.pretraining_size,
