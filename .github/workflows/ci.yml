@@ -7,7 +7,7 @@ on:
   workflow_dispatch:
     inputs:
       publish:
-        description: Publish the committed leaderboards to GitHub Pages
+        description: Publish the site of the committed leaderboards to GitHub Pages
         type: boolean
         default: false
 
@@ -83,8 +83,15 @@ jobs:
       url: ${{ steps.pages.outputs.page_url }}
     steps:
       - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+          cache: pip
+          cache-dependency-path: constraints.txt
+      - run: python -m pip install -c constraints.txt .
+      - run: bench site leaderboards/published/*/ --out "$RUNNER_TEMP/site"
       - uses: actions/upload-pages-artifact@v3
         with:
-          path: leaderboards
+          path: ${{ runner.temp }}/site
       - id: pages
         uses: actions/deploy-pages@v4

@@ -1,0 +1,1 @@
+from tests.leaderboards.browser import tab  # noqa: F401
