@@ -22,7 +22,7 @@ def inflation_warning(study: Study) -> str:
     )
     return (
         "Benchmarking this checkpoint on patients whose notes it has read inflates its scores, and "
-        f"`bench run` cannot detect that. {left_out}"
+        f"a run cannot detect that. {left_out}"
     )
 
 
