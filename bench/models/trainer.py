@@ -30,16 +30,8 @@ class Trainer:
         self.study, self.adapter, self.scratch = study, adapter, scratch
         self.mode, self.runtime = study.arms[0].mode, study.resources.runtime
         self.cells = {cell.task.name: cell for cell, _ in row.training if cell.fold == FOLD}
-        protocol, (self.examined,) = study.protocol, study.encoders
-        if protocol.follows_suite and not row.record.provenance.cased:
-            protocol = protocol.with_lower_case(True)  # As the row's own jobs do.
-        self.settings, self.data = protocol.settings, study.shared.data
-        self.ways = {
-            task.kind: training_kind(task.kind).windowing(
-                self.settings, self.examined.left_to_right
-            )
-            for task in study.suite.tasks
-        }
+        self.settings, (self.examined,) = study.protocol.settings, study.encoders
+        self.data, self.ways = study.shared.data, row.ways
         self.windows, _ = self.data.windows(adapter, self.ways)
 
     def train(self, tasks: Sequence[Task]) -> tuple[LastLayer, Fitted]:

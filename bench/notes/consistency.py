@@ -9,6 +9,7 @@ from bench.notes.note import Note
 from bench.notes.parsing.cells import NULLS
 from bench.notes.parsing.dates import has_year_last
 from bench.notes.parsing.fields import plain
+from bench.notes.parsing.first_seen import FirstSeen
 from bench.notes.source import Source
 
 _INSIDE_WORD = re.compile(r"(?<=[A-Za-z])[A-Za-z]")
@@ -26,16 +27,18 @@ def _class_core(name: str) -> str:
 class ConsistencyChecks:
     """Collects statistics of notes as they are read, and warns of likely mistakes at the end."""
 
-    def __init__(self) -> None:
-        self._patients: set[str] = set()
+    def __init__(self, spellings: FirstSeen) -> None:
+        """`spellings` gets a hash of how each patient's id was first written."""
+        self._spellings, self._respelled = spellings, False
         self._classes: dict[str, set[str]] = defaultdict(set)
         self._spans = self._cut = 0
         self._stored_date = self._written_date = False
 
     def see(self, note: Note, date: object) -> None:
         """Record one note. `date` is its date as the file holds it, before parsing."""
-        if note.patient:
-            self._patients.add(note.patient)
+        if patient := note.patient:
+            first = self._spellings.setdefault(patient_core(patient), hash(patient))
+            self._respelled |= first != hash(patient)
         self._classes["labels"].update(note.labels or ())
         for span in note.spans:
             self._spans += 1
@@ -50,7 +53,7 @@ class ConsistencyChecks:
 
     def warn(self, source: Source) -> None:
         """Send `source` a warning for each inconsistency in the notes seen."""
-        if len(set(map(patient_core, self._patients))) < len(self._patients):
+        if self._respelled:
             source.tell(
                 "warning: some patient ids differ only in letter case, punctuation or leading "
                 "zeros. They count as different patients; if they are not, spell each one way."

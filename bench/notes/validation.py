@@ -8,13 +8,13 @@ from typing import Any
 
 from bench.errors import BenchError
 from bench.notes import limits
-from bench.notes.bounded import bounded_checks
 from bench.notes.consistency import ConsistencyChecks
 from bench.notes.note import Note, Span, Value, value_name
 from bench.notes.ontology import FLAGS, Ontology, respell, span_problems
 from bench.notes.parsing.cells import is_blank
 from bench.notes.parsing.dates import date_order, parse_date
 from bench.notes.parsing.fields import tidy
+from bench.notes.parsing.first_seen import FirstSeen, temporary_database
 from bench.notes.parsing.ids import UniqueIds
 from bench.notes.parsing.links import NOT_THE_TEXT, AddressCheck, is_stored_file
 from bench.notes.parsing.offsets import is_mention
@@ -25,7 +25,9 @@ from bench.notes.source import NUMBERED, ORIGIN, Record, Records, Source
 
 def validated(source: Source, read: Callable[[Source], Records]) -> Iterator[Note]:
     """Stream a reader's notes. Bad records are reported together, once all have been read."""
-    with bounded_checks(source) as (ids, checks):
+    with temporary_database(source.path) as database:
+        ids = UniqueIds(source, FirstSeen(database, "ids"))
+        checks = ConsistencyChecks(FirstSeen(database, "patients"))
         yield from _validated(source, read, ids, checks)
 
 

@@ -140,10 +140,10 @@ def test_edited_content_of_each_generator_writes_what_it_says():
     ]
 
 
-def assert_too_new(*words):
+def assert_too_new(*words, stated=2):
     done = bench(*words)
     assert done.returncode == 2
-    assert "has format 2" in done.stderr
+    assert f"has format {stated}" in done.stderr
     assert "Upgrade" in done.stderr
 
 
@@ -170,8 +170,8 @@ def test_a_board_of_a_newer_format_asks_for_an_upgrade_even_if_its_columns_chang
 
 
 def test_a_phenotyper_of_a_newer_format_asks_for_an_upgrade():
-    Path("phenotyper/phenotyper.json").write_text('{"format": 2, "sha256": {}}')
-    assert_too_new("phenotype", "phenotyper", "notes.jsonl", "--out", "now.jsonl")
+    Path("phenotyper/phenotyper.json").write_text('{"format": 3, "sha256": {}}')
+    assert_too_new("phenotype", "phenotyper", "notes.jsonl", "--out", "now.jsonl", stated=3)
 
 
 def test_a_workbook_of_a_newer_format_asks_for_an_upgrade():

@@ -12,8 +12,8 @@ import pytest
 
 import bench as package
 from bench import BenchError, Note, Span
-from bench.notes import bounded
 from bench.notes.formats.jsonl import to_record
+from bench.notes.parsing import first_seen
 from bench.notes.reading import read_notes
 from tests import tiny
 from tests.leaderboards.command import bench
@@ -228,7 +228,7 @@ def test_progress_is_shown_in_a_log(predict, fitted, monkeypatch):
 
 
 def test_memory_does_not_grow_with_the_notes(predict, fitted, monkeypatch):
-    monkeypatch.setattr(bounded, "_IN_MEMORY", 10)
+    monkeypatch.setattr(first_seen, "_IN_MEMORY", 10)
     monkeypatch.setattr("bench.models.predicting.model._EXAMPLES_AT_ONCE", 100)
     model, held = load_model(fitted(tasks="finding")), []
     monkeypatch.setattr("bench.models.predicting.model.load_model", lambda *_, **__: model)
@@ -251,7 +251,7 @@ def test_memory_does_not_grow_with_the_notes(predict, fitted, monkeypatch):
 
 
 def test_ids_that_no_longer_fit_in_memory_are_still_checked(tmp_path, monkeypatch):
-    monkeypatch.setattr(bounded, "_IN_MEMORY", 2)
+    monkeypatch.setattr(first_seen, "_IN_MEMORY", 2)
 
     def read(*more):
         notes = [{"id": n, "patient": f"p{n}", "text": "a", "split": "train"} for n in range(5)]

@@ -121,12 +121,6 @@ def test_workers_give_the_same_lines(run):
     pd.testing.assert_frame_equal(predictions("shared"), predictions())
 
 
-def test_fit_says_why_it_cannot(study):
-    words = ["--encoder", study["encoders"], "--data", study["data"], "--out", "model"]
-    done = bench("fit", *words, "--protocol", study["protocol"])
-    assert (done.returncode, "finds entities" in done.stderr) == (2, True)
-
-
 def bare(notes, **more):
     return [{key: note[key] for key in ("id", "patient", "text")} | more for note in notes]
 

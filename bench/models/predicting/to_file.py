@@ -59,8 +59,10 @@ def write_predictions(
 
 def _record(note: Note, prediction: Prediction) -> dict[str, Any]:
     predicted = replace(note, labels=prediction.labels, spans=prediction.spans)
+    record = to_record(predicted)
+    record.setdefault("spans", [])  # So that a script need not ask whether any were found.
     # A list, which the reader passes over. It would search an object for a patient and a date.
-    return to_record(predicted) | {"answers": [_answer(each) for each in prediction.answers]}
+    return record | {"answers": [_answer(each) for each in prediction.answers]}
 
 
 def _answer(answer: Answer) -> dict[str, Any]:

@@ -4,15 +4,16 @@ from collections import Counter
 from dataclasses import replace
 
 from bench.notes.note import Note
+from bench.notes.parsing.first_seen import FirstSeen
 from bench.notes.source import NUMBERED, Records, Source
 
 
 class UniqueIds:
     """Reports an id that comes twice in a split, and renames one that restarts in another."""
 
-    def __init__(self, source: Source) -> None:
-        self._source = source
-        self._first: dict[str, tuple[str, str | None]] = {}
+    def __init__(self, source: Source, first: FirstSeen) -> None:
+        """`first` gets the origin and the split in which each id first came."""
+        self._source, self._first = source, first
 
     def __len__(self) -> int:
         return len(self._first)

@@ -1,14 +1,15 @@
 """A planned row, and the record and predictions that its finished jobs give."""
 
 import shutil
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import quote
 
 import numpy as np
 import pandas as pd
 
+from bench.encoders.windows import Windowing
 from bench.files import atomic
 from bench.leaderboards.kinds import board_kind
 from bench.leaderboards.results import (
@@ -45,6 +46,7 @@ class PlannedRow:
         stage: The jobs that make the vocabulary and the weights of `model`.
         windows: The job that tokenizes the examples, and counts the documents that it cut.
         warmup_steps: Of its pretraining, if it has one.
+        ways: How each kind's examples are cut into windows for it.
     """
 
     record: RowRecord
@@ -53,6 +55,7 @@ class PlannedRow:
     stage: tuple[Job, ...] = ()
     windows: Job | None = None
     warmup_steps: int = 0
+    ways: Mapping[str, Windowing] = field(default_factory=dict)
 
     @property
     def goals(self) -> list[Job]:

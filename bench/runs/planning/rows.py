@@ -142,7 +142,7 @@ def encoder_rows(
         else:
             training = jobs.training(arm, patients, keep_weights=request.keep_weights is not None)
             windows, warmup = jobs.windows_job(arm.stage), jobs.settings.pretraining.warmup_steps
-            yield PlannedRow(record, training, *jobs.after(arm.stage), windows, warmup)
+            yield PlannedRow(record, training, *jobs.after(arm.stage), windows, warmup, jobs.ways)
 
 
 def _seen(study: Study, encoder: Encoder, arm: Arm) -> Iterator[Mark]:

@@ -1,6 +1,6 @@
-"""The checks that compare each note with all earlier ones, in memory that does not grow.
+"""Remember each id of a file, in memory that does not grow.
 
-Past a few thousand notes they keep their state in a temporary file, which SQLite closes to other
+Past a few thousand, they go in a temporary file, which SQLite closes to other
 users and deletes as it opens it. Ids are stored there only as hashes, under a key that is not.
 """
 
@@ -10,14 +10,9 @@ import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import replace
-from typing import Any, cast
+from typing import Any
 
 from bench.errors import BenchError
-from bench.notes.consistency import ConsistencyChecks, patient_core
-from bench.notes.note import Note
-from bench.notes.parsing.ids import UniqueIds
-from bench.notes.source import Source
 
 _IN_MEMORY = 10_000
 
@@ -62,35 +57,15 @@ class FirstSeen:
         return hashlib.blake2b(key.encode(), key=self._secret, digest_size=16).digest()
 
 
-class _Ids(UniqueIds):
-    def __init__(self, source: Source, first: FirstSeen) -> None:
-        super().__init__(source)
-        self._first = cast(Any, first)
-
-
-class _Checks(ConsistencyChecks):
-    def __init__(self, spellings: FirstSeen) -> None:
-        super().__init__()
-        self._spellings = spellings
-
-    def see(self, note: Note, date: object) -> None:
-        if patient := note.patient:
-            if self._spellings.setdefault(patient_core(patient), hash(patient)) != hash(patient):
-                # The warning asks only whether some id has two spellings, so any such pair will do.
-                self._patients = {"7", "007"}
-            note = replace(note, patient=None)
-        super().see(note, date)
-
-
 @contextmanager
-def bounded_checks(source: Source) -> Iterator[tuple[UniqueIds, ConsistencyChecks]]:
-    """Yield the checks for one read of `source`."""
+def temporary_database(notes: object) -> Iterator[sqlite3.Connection]:
+    """Yield a database for one read of `notes`, which a message names."""
     try:
         with closing(sqlite3.connect("", check_same_thread=False)) as database:
             database.execute("PRAGMA journal_mode = OFF")
-            yield _Ids(source, FirstSeen(database, "ids")), _Checks(FirstSeen(database, "patients"))
+            yield database
     except sqlite3.OperationalError as error:
         raise BenchError(
-            f"{source.path}: its ids cannot be checked in the temporary folder ({error}). TMPDIR "
-            "names another."
+            f"{notes}: its ids cannot be checked in the temporary folder ({error}). TMPDIR names "
+            "another."
         ) from None
