@@ -29,7 +29,7 @@ def test_the_front_page_opens_with_the_result_and_keeps_synthetic_notes_apart(ta
         assert page.locator("#real .card li").first.bounding_box()["y"] < 800
         assert page.inner_text("#synthetic .lead").startswith("tiny has the highest score")
         assert "generated" not in page.inner_text("#real")
-        assert "512 steps" in page.inner_text("#synthetic .opening")
+        assert "512 steps" in page.inner_text("#synthetic .findings")
 
 
 def test_the_table_has_ranks_missing_cells_and_marks_and_can_be_saved(tab, site):
@@ -51,7 +51,7 @@ def test_the_plot_puts_larger_encoders_further_right_and_higher_scores_higher(ta
     base, tiny, twin = ([*map(float, point.split(","))] for point in points)
     assert tiny[0] + 150 < base[0] + 10 < twin[0]
     assert base[1] < tiny[1] < twin[1]
-    assert "1: tiny. 2: base. 3: twin." in ElementTree.fromstring(text).itertext()
+    assert "1: tiny. 2: base. 3: twin." in "".join(ElementTree.fromstring(text).itertext())
 
 
 def test_links_lead_from_the_front_to_an_encoder_a_pair_a_row_and_back(tab, site):

@@ -191,6 +191,8 @@ def test_the_way_to_add_a_clinical_encoder_shows_until_there_is_one():
     site(board("one"))
     assert "No clinical or biomedical encoder has been scored" in text("index.html")
     assert "bench run --encoder bio-clinicalbert --suite made-up" in text("index.html")
+    site("one", board("same-suite", {"clinical:zero-frozen@9": 0.75}))
+    assert not re.search("No clinical|bio-clinicalbert", text("index.html"))
     site(board("one", {"clinical:zero-frozen": 0.75}))
     assert not re.search("No clinical|bio-clinicalbert", text("index.html"))
     assert "against general. Better in 1 of 2 comparisons" in text("index.html")

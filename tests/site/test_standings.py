@@ -67,12 +67,15 @@ def test_the_common_suites_keep_the_most_comparisons(suites, common):
 
 
 def test_the_sentences_say_who_leads_on_what_and_how_surely(real):
-    leader, tuning, baselines = sentences.answers(real, all_standings(real))
+    (leader,), (tuning, baselines) = (
+        sentences.leaders(all_standings(real)),
+        sentences.findings(real),
+    )
     assert leader == (
         "base has the best mean rank of 3 frozen encoders on 2 suites.",
-        "It is shown to be better than tiny (2 suites) and twin (1 suite). base:zero-frozen is "
-        "marked pretrained on pubmed: it may have read the test set. Not ranked, for lack of a "
-        "suite: stray.",
+        "It is shown to be better than tiny (2 suites) and twin (1 suite). On beta: "
+        "base:zero-frozen is marked pretrained on pubmed: it may have read the test set. Not "
+        "ranked, for lack of a suite: stray.",
     )
     assert tuning.claim == "Fine-tuned against frozen."
     assert tuning.detail.startswith("Better in the one comparison")
@@ -83,7 +86,7 @@ def test_the_sentences_say_who_leads_on_what_and_how_surely(real):
 def test_a_tie_is_told_as_one_and_a_leaders_defeats_are_not_left_out():
     rows = {"x": (0.9, 0.6), "y": (0.6, 0.9)}
     own = {n: board(n, {f"a:{FROZEN}": a, f"b:{FROZEN}": b}) for n, (a, b) in rows.items()}
-    ((claim, detail),) = sentences.answers(own, all_standings(own))
+    ((claim, detail),) = sentences.leaders(all_standings(own))
     assert claim.startswith("a and b share the best mean rank")
     assert "a is shown to be worse than b (1 suite)." in detail
 
@@ -92,4 +95,4 @@ def test_encoders_that_share_no_suite_are_not_ranked():
     own = {name: board(name, {f"{name}:{FROZEN}": 0.8}) for name in "xy"}
     (table,) = all_standings(own)
     assert (table.ranked, table.unranked) == ((), ("x", "y"))
-    assert sentences.answers(own, [table])[0].claim == "No encoder can be ranked against another."
+    assert sentences.leaders([table])[0].claim == "No encoder can be ranked against another."

@@ -18,7 +18,7 @@ def step_limit(protocol: ProtocolRecord) -> int | None:
 
 def was_cut_off(row: RowRecord, protocol: ProtocolRecord) -> bool:
     """Return whether a pretraining of the row ran until the protocol's limit stopped it."""
-    return step_limit(protocol) in (each.stopped_at for each in row.all_pretrainings)
+    return any(each.stopped_at == step_limit(protocol) for each in row.all_pretrainings)
 
 
 def cut_off(rows: Iterable[RowRecord], protocol: ProtocolRecord) -> list[str]:
@@ -50,7 +50,7 @@ def of_comparisons(
     pairs = [(rows[each.a], rows[each.b]) for each in found]
     notes = cut_off((row for pair in pairs for row in pair), protocol)
     sizes = ([row.provenance.parameters or 0 for row in pair] for pair in pairs)
-    if any(min(each) and max(each) > _UNLIKE_SIZES * min(each) for each in sizes):
+    if any(min(each) > 0 and max(each) > _UNLIKE_SIZES * min(each) for each in sizes):
         notes.append("Some of these encoders differ in size too, which may explain a gap.")
     cuts = ([row.documents_cut or 0 for row in pair] for pair in pairs)
     if most := max((max(each) for each in cuts if min(each) < max(each)), default=0):

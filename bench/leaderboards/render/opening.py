@@ -81,7 +81,7 @@ def limits(board: Board) -> list[str]:
     """Say what the board did not try, and what to know of its leading row."""
     if not (rows := whole_rows(board) or board.ranked):
         return []
-    found = [*not_tried(rows), *caveats.cut_off(rows, board.protocol)]
+    found = [*not_tried(board.ranked), *caveats.cut_off(board.ranked, board.protocol)]
     found += [
         f"The leading row is marked {mark.text}: {mark.meaning}."
         for mark in marks.warnings(board, rows[0])

@@ -35,12 +35,8 @@ def adding_to_each(boards: Mapping[str, Board], encoder: str) -> dict[str, str]:
     return found
 
 
-def adding_clinical(
-    boards: Mapping[str, Board], tables: Sequence[Standings]
-) -> tuple[str, str] | None:
-    """If `boards` have no clinical encoder, return a suite and the command that gives it one."""
-    if not opening.lacks_specialised([r for of in boards.values() for r in opening.whole_rows(of)]):
-        return None
+def adding_clinical(boards: Mapping[str, Board], tables: Sequence[Standings]) -> tuple[str, str]:
+    """Return a suite, and the command that gives its board a clinical encoder."""
     table = next((each for each in tables if each.arm == _USUAL and each.common), None)
     # The fewer patients, the sooner it is done.
     suite = min(table.common if table else boards, key=lambda name: boards[name].suite.patients)

@@ -38,11 +38,24 @@ class Effect:
     @property
     def notes(self) -> list[str]:
         """The caps and marks that bear on the answer."""
-        notes = []
+        notes = {}
         for suite, board in {each.suite: each.board for each in self.contrasts}.items():
             own = [each.comparison for each in self.contrasts if each.suite == suite]
-            notes += caveats.of_comparisons({r.name: r for r in board.ranked}, board.protocol, own)
-        return list(dict.fromkeys(notes))
+            rows = {row.name: row for row in board.ranked}
+            notes[suite] = caveats.of_comparisons(rows, board.protocol, own)
+        return pooled_notes(notes)
+
+
+def pooled_notes(by_suite: Mapping[str, Sequence[str]]) -> list[str]:
+    """Return each note once. One that holds for only some of the suites names them."""
+    suites_of: dict[str, list[str]] = {}
+    for suite, notes in by_suite.items():
+        for note in notes:
+            suites_of.setdefault(note, []).append(suite)
+    return [
+        note if len(suites) == len(by_suite) else f"On {wording.listed(suites)}: {note}"
+        for note, suites in suites_of.items()
+    ]
 
 
 def effects(

@@ -25,7 +25,8 @@ class Footnotes:
 def footnotes(boards: Mapping[str, Board], table: Standings) -> Footnotes:
     """Letter the warnings on the rows of `table`, in the order in which they occur."""
     letters: dict[tuple[str, str], str] = {}
-    of_suite, of_cell = {}, {}
+    of_suite: dict[str, str] = {}
+    of_cell: dict[tuple[str, str], str] = {}
     for suite, places in table.places.items():
         own = {}
         for encoder, place in places.items():

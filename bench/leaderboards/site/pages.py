@@ -27,6 +27,8 @@ class Group:
     name: str
     boards: Mapping[str, Board]
     """Those that count across suites, by title."""
+    rows: Sequence[Row]
+    """Every complete row, of boards that do not count too. What they lack was not tried."""
 
     @cached_property
     def tables(self) -> list[Standings]:
@@ -38,11 +40,11 @@ def documents(
 ) -> Iterator[tuple[str, str]]:
     """Yield the path and the text of each page. `repeats` are the boards that do not count."""
     counted = {title: of for title, of in boards.items() if of.ranked and title not in repeats}
-    groups = [
-        Group(name, own)
-        for name, synthetic in (("real", False), ("synthetic", True))
-        if (own := {t: of for t, of in counted.items() if of.suite.synthetic == synthetic})
-    ]
+    groups = []
+    for name, synthetic in (("real", False), ("synthetic", True)):
+        alike = {title: of for title, of in boards.items() if of.suite.synthetic == synthetic}
+        if chosen := {title: of for title, of in alike.items() if title in counted}:
+            groups.append(Group(name, chosen, [row for of in alike.values() for row in of.ranked]))
     rows = {name: _rows_of(name, boards) for name in site.encoders}
     shared = {
         "boards": boards,

@@ -11,7 +11,7 @@ from bench.leaderboards.render import arm_names, marks, opening
 from bench.leaderboards.render.opening import MOST_NAMED
 from bench.leaderboards.render.wording import counted, listed
 from bench.leaderboards.scoring.pairs import Pairs
-from bench.leaderboards.site.effects import effects
+from bench.leaderboards.site.effects import effects, pooled_notes
 from bench.leaderboards.site.standings import Standing, Standings
 from bench.stats.verdicts import Verdict
 
@@ -31,14 +31,16 @@ class Answer(NamedTuple):
     detail: str
 
 
-def answers(boards: Mapping[str, Board], tables: Sequence[Standings]) -> list[Answer]:
-    """Say which encoders lead, what training adds, and how the baselines do."""
-    ranked = [each for each in tables if each.ranked][:_MOST_ARMS]
-    found = [_leader(each) for each in ranked]
-    if not ranked:
-        reason = "That takes two encoders in one arm on one suite."
-        found.append(Answer("No encoder can be ranked against another.", reason))
-    found += [
+def leaders(tables: Sequence[Standings]) -> list[Answer]:
+    """Say which encoder leads in each of the best-supported arms, on what, and how surely."""
+    reason = "That takes two encoders in one arm on one suite."
+    found = [_leader(each) for each in tables[:_MOST_ARMS] if each.ranked]
+    return found or [Answer("No encoder can be ranked against another.", reason)]
+
+
+def findings(boards: Mapping[str, Board]) -> list[Answer]:
+    """Say what the domain, fine-tuning and pretraining add, and how the baselines do."""
+    found = [
         Answer(f"{each.label}.", " ".join([each.answer, *each.notes]))
         for each in effects(boards, ("domain", "tuning", "continued"))
     ]
@@ -63,7 +65,6 @@ def _leader(table: Standings) -> Answer:
         for each in first[:MOST_NAMED]
         for line in record(each, table, each.encoder if tied else "It")
     ]
-    detail += caveats.marked(place.row for each in first for place in each.places.values())
     if table.unranked:
         others = listed(table.unranked, most=MOST_NAMED)
         detail.append(f"Not ranked, for lack of {'a' if several else 'that'} suite: {others}.")
@@ -71,7 +72,7 @@ def _leader(table: Standings) -> Answer:
 
 
 def record(of: Standing, table: Standings, subject: str = "It") -> Iterator[str]:
-    """Say whom an encoder is shown to beat, who is shown to beat it, and the rest."""
+    """Say whom an encoder is shown to beat, who is shown to beat it, and how it is marked."""
     several = len(table.common) > 1
 
     def on_suites(wins: Counter[str]) -> str:
@@ -88,6 +89,7 @@ def record(of: Standing, table: Standings, subject: str = "It") -> Iterator[str]
     if close := [each.encoder for each in table.ranked if each.encoder not in told_apart]:
         rivals = listed(close, "or", MOST_NAMED)
         yield f"{subject} is not shown to differ from {rivals}{' on any of them' * several}."
+    yield from pooled_notes({suite: caveats.marked([at.row]) for suite, at in of.places.items()})
 
 
 def _baselines(boards: Mapping[str, Board]) -> Iterator[Answer]:
@@ -99,10 +101,8 @@ def _baselines(boards: Mapping[str, Board]) -> Iterator[Answer]:
             by_verdict[gap.verdict].append(f"{suite} ({baseline.encoder})")
             ahead += gap.difference < 0
     if total := sum(map(len, by_verdict.values())):
-        if total == 1:
-            claim = f"{'A' if ahead else 'No'} baseline scores above every encoder."
-        else:
-            claim = f"A baseline scores above every encoder on {ahead or 'none'} of {total} suites."
+        where = f" on {ahead or 'any'} of {total} suites" * (total > 1)
+        claim = f"{'A' if ahead else 'No'} baseline scores above every encoder{where}."
         verdicts = (
             f"{words} on {listed(by_verdict[v])}"
             for v, words in _OUTCOMES.items()
@@ -115,14 +115,13 @@ def _baselines(boards: Mapping[str, Board]) -> Iterator[Answer]:
         )
 
 
-def limits(boards: Mapping[str, Board]) -> list[str]:
-    """Say what the boards did not try, and under which budgets they ran."""
-    found = opening.not_tried([row for of in boards.values() for row in opening.whole_rows(of)])
+def budgets(boards: Mapping[str, Board]) -> list[str]:
+    """Say under which protocols the boards ran, and warn of those that prove little."""
     protocols = dict.fromkeys(board.protocol.name for board in boards.values())
-    found.append(
+    found = [
         f"Training had the budgets of the protocol {listed(protocols, 'or')}. Other budgets, and "
         "your own notes, may give another order."
-    )
+    ]
     suites_of = defaultdict(list)
     for suite, board in boards.items():
         for mark in marks.of_protocol(board):
