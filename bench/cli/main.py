@@ -34,8 +34,9 @@ def bench(
 
 
 # A command is the module of its name, with a function `command` or an `app` of subcommands.
-_BENCHMARK = ("run", "list", "check", "fetch", "cache", "report", "compare", "gate")
-for _name in (*_BENCHMARK, "synth", "convert", "extract", "annotate", "fit", "phenotype"):
+_BENCHMARK = ("run", "list", "check", "fetch", "cache", "report", "compare", "site", "gate")
+_AFTERWARDS = ("errors", "subgroups", "pretrain", "fit", "predict")
+for _name in (*_BENCHMARK, *_AFTERWARDS, "synth", "convert", "extract", "annotate", "phenotype"):
     _module = vars(import_module(f"bench.cli.{_name}"))
     if "app" in _module:
         app.add_typer(_module["app"], name=_name)
