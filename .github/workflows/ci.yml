@@ -31,15 +31,15 @@ jobs:
           cache-dependency-path: constraints.txt
       - name: Lint, test and gate
         run: .ci/run
-      - name: Keep the gate's report and its board
+      - name: Keep the gate's reports and boards
         if: always()
         uses: actions/upload-artifact@v4
         with:
           name: gate
           include-hidden-files: true
           path: |
-            .tox/gate.xml
-            .tox/gate/tmp/candidate
+            .tox/gate*.xml
+            .tox/gate/tmp/candidate*
 
   other-systems:
     # These have not been seen to pass, so they do not block a change yet.
