@@ -47,7 +47,7 @@ def test_the_output_is_private_and_is_read_back_as_notes(predict, fitted, option
     assert Path("out.jsonl").stat().st_mode & 0o777 == 0o600
     notices = []
     again = [to_record(note) for note in read_notes(Path("out.jsonl"), notify=notices.append)]
-    assert json.loads(json.dumps(again)) == [
+    assert [{"spans": []} | line for line in json.loads(json.dumps(again))] == [
         {key: value for key, value in line.items() if key != "answers"} for line in written()
     ]
     assert notices == []

@@ -19,12 +19,12 @@ from bench.runs.planning.precision import with_precision
 from bench.runs.planning.protocol import load_protocol
 from bench.runs.planning.request import Request
 from bench.runs.planning.resources import check_processes, choose_resources
-from bench.runs.planning.study import Study
+from bench.runs.planning.study import Study, open_suite
 from bench.tasks.corpus import file_corpus
 from bench.tasks.definition import SuiteDefinition
 from bench.tasks.examples import Task
 from bench.tasks.splits import Cohort
-from bench.tasks.suite import Suite, load_suite
+from bench.tasks.suite import Suite
 from bench.training.runtime import choose_device
 from bench.training.settings import Settings
 
@@ -116,16 +116,7 @@ def _suite(request: Request, settings: Settings, cache: Cache, notify: Notify) -
         splits=[],
     )
     if request.suite is not None or request.data is not None:
-        named = load_suite(
-            request.suite,
-            request.data,
-            request.corpus,
-            columns=request.columns,
-            asked=request.tasks,
-            downloads=cache.downloads,
-            synthetic_corpus_patients=settings.corpus.synthetic_patients,
-            notify=notify,
-        )
+        named = open_suite(request, settings, cache, notify)
         bare = replace(bare, name=named.name, definition=named.definition, corpus=named.corpus)
     elif request.corpus is not None:
         bare = replace(bare, corpus=file_corpus(request.corpus, (), notify, request.columns))

@@ -57,7 +57,8 @@ def look_up_with(
         choose_device(request.device)
     cache = Cache(request.cache.absolute())
     cache.create()
-    suite = _open_suite(request, settings, cache, notify)
+    whole = open_suite(request, settings, cache, notify)
+    suite = select(whole, request.tasks, settings, notify, request.split)
     protocol = protocol.for_suite(suite)
     arms = _possible(arms, suite, notify) if entries and arms else []
     baselines = _baselines(request, suite)
@@ -76,9 +77,9 @@ def look_up_with(
     return Study(request, protocol, suite, arms, baselines, encoders, cache, resources, shared)
 
 
-def _open_suite(request: Request, settings: Settings, cache: Cache, notify: Notify) -> Suite:
-    """Return the requested tasks, on the protocol's patients and in its splits."""
-    suite = load_suite(
+def open_suite(request: Request, settings: Settings, cache: Cache, notify: Notify) -> Suite:
+    """Return the requested suite, with all its tasks and patients."""
+    return load_suite(
         request.suite,
         request.data,
         request.corpus,
@@ -88,7 +89,6 @@ def _open_suite(request: Request, settings: Settings, cache: Cache, notify: Noti
         synthetic_corpus_patients=settings.corpus.synthetic_patients,
         notify=notify,
     )
-    return select(suite, request.tasks, settings, notify, request.split)
 
 
 def _entries(texts: Sequence[str]) -> dict[str, Entry]:
