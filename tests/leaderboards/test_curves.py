@@ -2,19 +2,27 @@ import pytest
 
 from bench.leaderboards.board import Comparison, LearningCurve
 from bench.leaderboards.render import curves, figures, markdown
+from bench.leaderboards.scoring.build import build_board
 from bench.leaderboards.scoring.curves import savings
 from bench.leaderboards.storage import store
+from bench.leaderboards.storage.archive import from_results
 from tests.leaderboards import fake
 
 
-def saving(gaps, reach=0.02):
+def saving(gaps, reach=0.02, flat_from=400):
     """What `a` saves, if its points at 25, 100 and 400 patients lead b@400 by `gaps`."""
     a = LearningCurve(encoder="a", arm="x", points={n: f"a@{n}" for n in (25, 100, 400)})
-    b = LearningCurve(encoder="b", arm="x", points={400: "b@400"})
+    b = LearningCurve(encoder="b", arm="x", points={n: f"b@{n}" for n in (flat_from, 400)})
+    pairs = [
+        (row, other, gap)
+        for row, gap in zip(a.points.values(), gaps, strict=True)
+        for other in b.points.values()
+    ]
+    pairs += [(f"b@{flat_from}", "b@400", 0), ("a@25", "a@400", -0.1), ("a@100", "a@400", -0.1)]
     comparisons = [
         Comparison(
             a=row,
-            b="b@400",
+            b=other,
             difference=gap,
             low=gap - reach,
             high=gap + reach,
@@ -22,9 +30,9 @@ def saving(gaps, reach=0.02):
             p_holm=0,
             verdict="better" if gap > reach else "inconclusive",
         )
-        for row, gap in zip(a.points.values(), gaps, strict=True)
+        for row, other, gap in pairs
     ]
-    return next(savings([a, b], comparisons), None)
+    return next((each for each in savings([a, b], comparisons) if each.a == "a:x"), None)
 
 
 def test_a_saving_is_read_off_straight_lines_over_the_log_of_size():
@@ -38,6 +46,18 @@ def test_a_curve_is_never_extended_and_a_lucky_early_point_does_not_count():
     assert saving([-0.1, -0.05, 0.01]) is None
     assert saving([0.05, 0.1, 0.2]).high == 25
     assert saving([0.01, -0.04, 0.04]).needed == pytest.approx(200)
+
+
+def test_patients_that_bought_the_other_curve_nothing_are_not_saved():
+    assert saving([0.05, 0.1, 0.2], flat_from=25) is None
+    assert saving([-0.04, 0.04, 0.1], flat_from=100).patients == 100
+
+
+def test_the_tables_by_label_leave_out_the_points_of_a_curve():
+    results = fake.documents({"a:zero-frozen": 2, "a:zero-frozen@10": 1})
+    tables = markdown.paper_tables(build_board(from_results(results)))
+    assert "F1 by label" in tables
+    assert "@10" not in tables
 
 
 def test_a_board_shows_curves_and_keeps_their_rows_out_of_the_papers_tables(tmp_path):

@@ -15,7 +15,8 @@ _MEASURES = {"f1": "F1", "precision": "Precision", "recall": "Recall"}
 
 def paper_tables(board: Board) -> list[Table]:
     """Return the label counts and the scores by label of each document task."""
-    rows, step, tables = labels.paper_first(board), _ROWS_PER_TABLE, []
+    rows = [row for row in labels.paper_first(board) if not row.train_patients]
+    step, tables = _ROWS_PER_TABLE, []
     for task in board.document_tasks:
         tables.append(_label_counts(board, task))
         scores = {row.name: of for row, of in board.document_scores(task)}

@@ -10,12 +10,14 @@ def tables(board: Board) -> Iterator[Table]:
     """Yield the table of scores by training patients, if the board has a curve."""
     if sizes := sorted({size for curve in board.curves for size in curve.points}):
         cells = {row.name: with_interval(row) for row in board.ranked}
+        whole = board.suite.folds > 1 and sizes[-1] == board.suite.train_patients
+        mean = " The last column's size is a mean over the folds." * whole
         yield Table(
             "curves",
             "Learning curves",
             "Each column trains on so many patients, who include those of the columns before it. "
             "The validation and test patients are the same throughout, and are not counted. Each "
-            "score has its 95% interval.",
+            f"score has its 95% interval.{mean}",
             ["Training patients", *(f"{size:,}" for size in sizes)],
             [
                 [curve.name, *(cells.get(curve.points.get(size, ""), "") for size in sizes)]

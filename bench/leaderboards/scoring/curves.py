@@ -37,8 +37,8 @@ def savings(curves: Sequence[LearningCurve], comparisons: Sequence[Comparison]) 
 def _saving(
     a: LearningCurve, b: LearningCurve, gaps: Mapping[tuple[str, str], Comparison]
 ) -> Saving | None:
-    """Find where `a` reaches the last point of `b`, if it was shown to pass it with no more."""
-    patients = max(b.points)
+    """Find where `a` reaches the end of `b`, if it was shown to pass it with no more patients."""
+    patients = _end(b, gaps)
     ahead = {n: gaps[row, b.points[patients]] for n, row in a.points.items() if n <= patients}
     passes = max((n for n, gap in ahead.items() if gap.verdict == "better"), default=0)
     sizes = [n for n in ahead if n <= passes]
@@ -50,6 +50,17 @@ def _saving(
     )
     return Saving(
         a=a.name, b=b.name, patients=patients, needed=needed, low=fewest, high=most, first=sizes[0]
+    )
+
+
+def _end(curve: LearningCurve, gaps: Mapping[tuple[str, str], Comparison]) -> int:
+    """Return the fewest patients with which `curve` scores as high as at its last point.
+
+    Patients beyond those bought it nothing, so no other curve saves them.
+    """
+    last = curve.points[max(curve.points)]
+    return min(
+        n for n, row in curve.points.items() if row == last or gaps[row, last].difference >= 0
     )
 
 
