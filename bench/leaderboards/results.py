@@ -105,6 +105,8 @@ class SuiteRecord(Record):
     """How many patients train in a split, on average. The first release stored none."""
     cap: int | None = None
     """The most examples kept of a patient, concept and class. 0 for no cap, None if unknown."""
+    anonymous_notes: int | None = None
+    """The labelled notes with no patient id, whose texts count as patients. None if unknown."""
 
     @property
     def split_name(self) -> str:

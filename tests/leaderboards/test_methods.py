@@ -46,6 +46,20 @@ def test_each_statement_follows_the_record():
     assert "bootstrap" in files.markdown(board_of({"a:zero-frozen": 0.8}, "paper"))
 
 
+def test_texts_are_not_passed_off_as_patients(tmp_path):
+    rows = {"a:zero-frozen": 0.8}
+    assert "patient id" not in files.markdown(board_of(rows, anonymous_notes=0))
+    store.add_results(tmp_path, fake.results(rows), figures=False)
+    assert "whether its notes had patient ids" in (tmp_path / "methods.md").read_text()
+    store.add_results(tmp_path, fake.results(rows, anonymous_notes=7), figures=False)
+    assert "7 notes had no patient id" in (tmp_path / "methods.md").read_text()
+
+
+def test_a_generated_corpus_has_its_limit_named():
+    board = board_of({"a:large-frozen": 0.8}, synthetic=True, corpus_digest="c1")
+    assert "generated corpus to 2,000 patients" in files.markdown(board)
+
+
 def test_a_pretraining_that_was_cut_off_is_named():
     rows = {"a:large-frozen": 0.8, "a:small-frozen": 0.8}
     text = files.markdown(build_board(from_results(fake.results(rows))))

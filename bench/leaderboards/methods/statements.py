@@ -24,6 +24,9 @@ _SPLITS = {
     "after": "We tested the notes from {argument} on, training and validating on the earlier "
     "notes of other patients",
 }
+_TEXTS_AS_PATIENTS = (
+    "each distinct text counted as a patient, and one person's notes may be in different sets"
+)
 _NO_LIMIT = 1_000_000
 """The steps that a protocol states where only its epochs are meant to end training."""
 _LIBRARIES = ("torch", "transformers")
@@ -53,20 +56,31 @@ def paragraphs(board: Board) -> dict[str, list[Statement]]:
 def _data(board: Board) -> Iterator[Statement]:
     suite = board.suite
     notes = f"{'synthetic ' * suite.synthetic}notes of {counted(suite.patients, 'patient')}"
-    yield Statement(f"We used the suite {suite.name}: {notes}", references.of_data(suite))
+    yield Statement(f"From the suite {suite.name} we used {notes}", references.of_data(suite))
+    if suite.anonymous_notes:
+        yield Statement(
+            f"{counted(suite.anonymous_notes, 'note')} had no patient id, so {_TEXTS_AS_PATIENTS}"
+        )
+    elif suite.anonymous_notes is None and not suite.synthetic:
+        yield Statement(
+            "The board does not record whether its notes had patient ids; where they had none, "
+            + _TEXTS_AS_PATIENTS
+        )
     tasks = (
         f"{task.name} ({task.kind}; {len(task.classes)} "
         f"{'class' if len(task.classes) == 1 else 'classes'}; {task.n:,} tested)"
         for task in board.tasks
     )
-    yield Statement(f"Its {'tasks were' if len(board.tasks) > 1 else 'task was'} {listed(tasks)}")
+    # A suite may have more tasks than `--tasks` or the protocol kept.
+    yield Statement(f"We ran the task{'s' * (len(board.tasks) > 1)} {listed(tasks)}")
     name, _, argument = suite.split_name.partition("=")
     split = _SPLITS.get(name, "We used the split {name}")
     yield Statement(split.format(folds=suite.folds, argument=argument, name=suite.split_name))
     for task in suite.tasks:
         if counts := [f"{each[-1]:,}" for each in task.split_counts.values()]:
             sets = "training, validation and test sets"
-            yield Statement(f"The {sets} of {task.name} held {listed(counts)} labelled examples")
+            what = "entities" if task_kind(task.kind).finds_spans else "labelled examples"
+            yield Statement(f"The {sets} of {task.name} held {listed(counts)} {what}")
     if sizes := sorted({row.train_patients for row in board.ranked if row.train_patients}):
         yield Statement(
             f"For learning curves we trained on nested random subsets of "
@@ -207,6 +221,9 @@ def _departures(board: Board) -> Iterator[Statement]:
         )
     elif cap is None:
         yield Statement("The board does not record whether its suite capped a patient's examples")
+    most = board.protocol.settings.get("corpus", {}).get("synthetic_patients")
+    if most and board.suite.synthetic and board.suite.corpus_digest:
+        yield Statement(f"The protocol limits a generated corpus to {counted(most, 'patient')}")
     if cut := [row for row in board.ranked if caveats.was_cut_off(row, board.protocol)]:
         limit = caveats.step_limit(board.protocol)
         yield _about(board, cut, f"pretraining was cut off at the protocol's {limit:,} steps")

@@ -88,11 +88,12 @@ def merge(old: Archive, new: Archive) -> Archive:
             lines[name] = new.lines[name]
         else:
             rows[name], lines[name] = _join_seeds(rows[name], lines[name], row, new.lines[name])
+    unknown = [name for name in ("cap", "anonymous_notes") if getattr(old.suite, name) is None]
     suite = old.suite.model_copy(
         update={
             "corpus_digest": old.suite.corpus_digest or new.suite.corpus_digest,
             "train_patients": old.suite.train_patients or new.suite.train_patients,
-            "cap": new.suite.cap if old.suite.cap is None else old.suite.cap,
+            **{name: getattr(new.suite, name) for name in unknown},
             "metrics": tuple(dict.fromkeys(old.suite.metrics + new.suite.metrics)),
             "notices": tuple(dict.fromkeys(old.suite.notices + new.suite.notices)),
         }

@@ -207,6 +207,7 @@ def suite_record(study: Study) -> SuiteRecord:
         ),
         train_patients=round(np.mean(training_patients(suite))),
         cap=suite.definition.cap or 0,
+        anonymous_notes=len({note.id for note in suite.cohort.notes if note.patient is None}),
         knows_wordings=suite.knows_wordings,
         by_group=any(split.group for split in suite.splits),
         marks=tuple(Mark(text=text, term="seen", meaning=_SEEN) for text in suite.leaks),
