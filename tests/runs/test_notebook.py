@@ -1,5 +1,7 @@
 """Tables in, and a table out."""
 
+import datetime
+
 import datasets
 import numpy as np
 import pandas as pd
@@ -33,6 +35,27 @@ def test_a_run_takes_frames_and_gives_one(run, study, tmp_path):
     assert list(board.to_frame().columns) == list(stored.columns)
     assert board.to_frame().score.tolist() == pytest.approx(stored.score.tolist())
     assert f"{board.rows[0].score:.3f}".lstrip("0") in board._repr_html_()
+
+
+def test_a_board_counts_the_notes_that_have_no_patient(run):
+    frame = pd.DataFrame(tiny.notes())
+    frame.loc[:6, "patient"] = None
+    assert run(encoders=(), data=frame, corpus=None).suite.anonymous_notes == 7
+
+
+def test_bands_periods_and_mixed_dates_are_read_as_pandas_prints_them():
+    frame = pd.DataFrame(
+        {
+            "text": ["one", "two"],
+            "age": pd.cut([20, np.nan], [0, 40, 100]),
+            "month": pd.period_range("2020-01", periods=2, freq="M"),
+            "date": [datetime.date(2020, 1, 2), 20200103],
+        }
+    )
+    assert [(str(note.date), dict(note.metadata)) for note in read(frame)] == [
+        ("2020-01-02", {"age": "(0.0, 40.0]", "month": "2020-01"}),
+        ("2020-01-03", {"month": "2020-02"}),
+    ]
 
 
 def test_a_frame_as_pandas_leaves_it():

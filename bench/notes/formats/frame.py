@@ -1,6 +1,7 @@
 """Reads a pandas DataFrame or a `datasets` data set, as if it had been saved and read back."""
 
 import json
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -28,11 +29,18 @@ def records(source: Source, held: InMemory) -> Records:
 
 
 def _column(cells: "pd.Series[Any]") -> Any:
-    """Return a column as Arrow. One of mixed types becomes the text that a CSV file would have."""
-    try:
-        return pyarrow.array(cells, from_pandas=True)
-    except (pyarrow.ArrowException, OverflowError):
-        return pyarrow.array(map(_written, cells), pyarrow.large_string())
+    """Return a column as Arrow, or as the text of a CSV file where Arrow would change its sense.
+
+    Arrow takes a number among dates for a count of days, and has a period or an interval as an
+    extension type, which holds only numbers.
+    """
+    with suppress(pyarrow.ArrowException, OverflowError):
+        column = pyarrow.array(cells, from_pandas=True)
+        kind = column.type.value_type if pyarrow.types.is_dictionary(column.type) else column.type
+        mixed = pd.api.types.infer_dtype(cells) == "mixed-integer"
+        if not (mixed or isinstance(kind, pyarrow.BaseExtensionType)):
+            return column
+    return pyarrow.array(map(_written, cells), pyarrow.large_string())
 
 
 def _written(cell: Any) -> str | None:
