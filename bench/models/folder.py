@@ -24,7 +24,8 @@ def check_replaceable(folder: Path, manifest: str = MANIFEST) -> None:
     if Path.cwd().is_relative_to(folder.resolve()):
         raise BenchError(f"{folder}: holds the working folder. Give the model one of its own.")
     stated = stated_manifest(folder, manifest)
-    ours = {manifest, CARD, SCORES, *stated["sha256"]} if stated else set()
+    unlisted = [manifest, CARD, *[SCORES] * (manifest == MANIFEST)]  # A checkpoint has no scores.
+    ours = {*unlisted, *stated["sha256"]} if stated else set()
     if others := sorted(path.name for path in folder.iterdir() if path.name not in ours):
         raise BenchError(
             f"{folder}: holds '{others[0]}', which this command did not write. Choose another "

@@ -14,6 +14,9 @@ from bench.digests import file_digest
 from bench.encoders.conformance import SENTENCE
 from bench.encoders.opening import open_adapter
 from bench.encoders.registry import Entry
+from bench.errors import BenchError
+from bench.models.folder import check_replaceable
+from bench.models.pretraining.checkpoint import RECORD
 from bench.training.pretraining import loop
 from bench.training.runtime import TimeLimitError
 from tests import tiny
@@ -144,6 +147,14 @@ def test_a_stopped_pretraining_goes_on_to_the_same_weights(pretrain, monkeypatch
     assert file_digest(Path("ours/model.safetensors")) == file_digest(
         Path("whole/model.safetensors")
     )
+
+
+def test_a_users_scores_beside_a_checkpoint_are_not_replaced(tmp_path):
+    (tmp_path / RECORD).write_text('{"format": 1, "sha256": {}}')
+    check_replaceable(tmp_path, RECORD)
+    (tmp_path / "scores.json").write_text("Mine")
+    with pytest.raises(BenchError, match="did not write"):
+        check_replaceable(tmp_path, RECORD)
 
 
 def test_the_time_limit_stops_it_with_no_checkpoint(pretrain):

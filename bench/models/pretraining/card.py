@@ -16,7 +16,8 @@ _FRONT_MATTER = "---\nlibrary_name: transformers\npipeline_tag: fill-mask\n---"
 def inflation_warning(study: Study) -> str:
     """Say on whose notes the checkpoint must not be benchmarked."""
     left_out = (
-        f"The labelled patients of the suite '{study.suite.name}' were left out of the corpus."
+        f"The labelled patients of the suite '{study.suite.name}' were left out of the corpus by "
+        "their ids. Where notes have no patient id, those patients' other notes may have been read."
         if study.suite.name
         else "No patient was left out of the corpus; --data or --suite leaves out labelled ones."
     )
