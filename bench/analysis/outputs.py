@@ -11,6 +11,7 @@ from pathlib import Path
 from bench.errors import BenchError
 from bench.files import check_output, unfinished
 from bench.leaderboards.render.escaping import cell
+from bench.leaderboards.site.folder import is_site
 from bench.leaderboards.storage.archive import BOARD, read_archive
 
 # Where the list separator is a semicolon, Excel starts a cell after each, even inside quotes.
@@ -20,7 +21,7 @@ _BEFORE_FORMULA = re.compile(r';(?="*[=+\-@])')
 def check_private(
     path: Path, suffixes: Collection[str], inputs: Iterable[Path], option: str = "--out"
 ) -> None:
-    """Raise `BenchError` unless `path` has one of `suffixes`, and is in no input and no board."""
+    """Raise `BenchError` unless `path` has one of `suffixes`, and is in no input, board or site."""
     if path.suffix.lower() not in suffixes:
         raise BenchError(f"{path}: {option} names a file that ends in {' or '.join(suffixes)}")
     check_output(path, path.suffix.lower(), inputs, option)
@@ -28,9 +29,9 @@ def check_private(
     spelled = Path(os.path.normpath(path.absolute()))
     places = (path.resolve(), path.parent.resolve() / path.name, spelled)
     for folder in dict.fromkeys(folder for place in places for folder in place.parents):
-        if _is_board(folder):
+        if what := "board" if _is_board(folder) else "site" * is_site(folder):
             raise BenchError(
-                f"{path}: that is inside the board {folder}. Boards are made to be shared, and "
+                f"{path}: that is inside the {what} {folder}, which is made to be shared, and "
                 f"this file holds text from your notes. Give {option} a path outside it."
             )
 

@@ -92,6 +92,14 @@ def test_nothing_is_written_in_a_board_or_through_a_link(board, tmp_path, out):
     assert sorted(tmp_path.rglob("*")) == before
 
 
+def test_nothing_is_written_in_a_site(board):
+    Path("site").mkdir()
+    Path("site/site.json").write_text('{"name": "north"}')
+    assert errors(board, out="site/e.csv").returncode == 0
+    Path("site/site.json").write_text('{"format": 1, "site_files": {}}')
+    assert "inside the site" in errors(board, out="site/new/e.csv").stderr
+
+
 def test_the_notes_are_not_written_over_nor_a_file_of_another_type(board):
     Path("same.csv").hardlink_to("notes.jsonl")
     assert "which is an input" in errors(board, out="same.csv").stderr

@@ -32,6 +32,14 @@ def check_folder(out: Path, boards: Sequence[Path]) -> None:
     _own_files(out)
 
 
+def is_site(folder: Path) -> bool:
+    """Return whether `bench site` has written to `folder`."""
+    path = folder / MANIFEST
+    with suppress(BenchError, OSError):
+        return bool(parse(_Manifest, path.read_bytes(), path))
+    return False
+
+
 def replace_site(out: Path, built: Path) -> None:
     """Copy the site in `built` to `out`, and remove what an earlier one had and it has not."""
     paths = sorted(path for path in built.rglob("*") if path.is_file())
