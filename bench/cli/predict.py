@@ -8,7 +8,6 @@ from typer import Argument, Option
 from bench.cli import options
 from bench.cli.console import notify
 from bench.cli.console import out as stdout
-from bench.files import check_output
 
 
 def command(
@@ -31,7 +30,9 @@ def command(
     ] = None,
 ) -> None:
     """Predict labels, entities or the attributes of spans. For research only."""
-    check_output(out, ".jsonl", [model, notes])
+    from bench.analysis.outputs import check_private
+
+    check_private(out, [".jsonl"], [model, notes])
     fields = options.parse_columns(columns)
 
     from bench.cli.progress import showing_progress

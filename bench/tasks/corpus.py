@@ -27,6 +27,8 @@ class Corpus:
     digest: str
     notes: Callable[[], Iterator[Note]]
     """Streams the same notes on each call."""
+    may_overlap: bool = False
+    """Whether missing or differing ids may have left notes of labelled patients in it."""
 
     def texts(self, held_out_share: float) -> Iterator[tuple[str, bool]]:
         """Yield each text, and whether its patient is held out: one in 20 for a share of .05."""
@@ -112,7 +114,9 @@ def file_corpus(
         if again.digest() != content.digest():
             raise BenchError(f"{path}: changed during the run. Start the run again.")
 
-    return Corpus(str(path), content.hexdigest(), unchanged)
+    return Corpus(
+        str(path), content.hexdigest(), unchanged, bool(anonymous or unidentified or strangers)
+    )
 
 
 def _identity(note: Note) -> bytes:

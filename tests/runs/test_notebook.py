@@ -107,3 +107,14 @@ def test_a_bad_table_is_refused_without_quoting_it(table, cause):
     with pytest.raises(BenchError, match=cause) as raised:
         read(table)
     assert "SECRET" not in str(raised.value)
+
+
+def test_rows_pretrained_on_notes_without_patient_ids_are_marked(run, study, tmp_path):
+    def marked(corpus, out):
+        board = run(arms="zero-frozen,small-frozen", corpus=corpus, split="single", out=out)
+        return [row.arm for row in board.rows if "corpus may overlap" in str(row.marks)]
+
+    corpus = pd.read_json(study["corpus"], lines=True)
+    assert marked(corpus, tmp_path / "ids") == []
+    assert marked(corpus[["text"]], tmp_path / "none") == ["small-frozen"]
+    assert "corpus may overlap" in (tmp_path / "none" / "methods.md").read_text()

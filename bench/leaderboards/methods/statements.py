@@ -221,6 +221,9 @@ def _departures(board: Board) -> Iterator[Statement]:
         )
     elif cap is None:
         yield Statement("The board does not record whether its suite capped a patient's examples")
+    if board.protocol.settings.get("tasks") == len(board.tasks):
+        largest = counted(len(board.tasks), "task")
+        yield Statement(f"Unless tasks are named, the protocol keeps only the largest {largest}")
     most = board.protocol.settings.get("corpus", {}).get("synthetic_patients")
     if most and board.suite.synthetic and board.suite.corpus_digest:
         yield Statement(f"The protocol limits a generated corpus to {counted(most, 'patient')}")

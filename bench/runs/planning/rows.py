@@ -43,6 +43,11 @@ _LOWER_CASED_MARK = Mark(
 _UNCORRECTED_MARK = Mark(
     text="rebuilt tokenizer", meaning="it was not tokenized as the checkpoint's own files say"
 )
+_OVERLAP_MARK = Mark(
+    text="corpus may overlap",
+    meaning="patient ids were missing or differed, so it may have been pretrained on other notes "
+    "of its test patients",
+)
 _SEEN = "the notes' own split has them in training or validation too, so the score may be too high"
 _RETIED = (
     "It was pretrained with its decoder tied to its word embeddings. Release 0.1.0 left them "
@@ -118,6 +123,7 @@ def encoder_rows(
             and any(getattr(w, "lower_case", False) for w in jobs.ways.values()),
         }
         marks = {_LOWER_CASED_MARK: own[_LOWER_CASED], _UNCORRECTED_MARK: encoder.uncorrected}
+        marks[_OVERLAP_MARK] = bool(corpus and corpus.may_overlap and arm.stage.pretrains)
         record = RowRecord(
             encoder=encoder.name,
             arm=sized_arm(arm.name, patients),
