@@ -38,6 +38,10 @@ class Readout(ABC):
         """
 
     @abstractmethod
+    def read_packed(self, tokens: Tensor, windows: NDArray[np.int64]) -> Tensor:
+        """Do as `read` does on a CPU, from wanted `tokens` that lie end to end: [tokens, width]."""
+
+    @abstractmethod
     def in_order(
         self, vectors: Tensor, windows: NDArray[np.int64], order: NDArray[np.int64]
     ) -> Tensor:
@@ -67,6 +71,11 @@ class MeanOfSpan(Readout):
 
     def read(self, tokens: Tensor, windows: NDArray[np.int64], at: Tensor) -> Tensor:
         return (tokens * self.shares[at, : tokens.shape[1], None]).sum(1)
+
+    def read_packed(self, tokens: Tensor, windows: NDArray[np.int64]) -> Tensor:
+        owner = torch.from_numpy(np.arange(len(windows)).repeat(self.wanted[windows]))
+        sums = tokens.new_zeros(len(windows), tokens.shape[1])
+        return sums.index_add(0, owner, tokens[: len(owner)]) * self.shares[windows, :1]
 
     def in_order(
         self, vectors: Tensor, windows: NDArray[np.int64], order: NDArray[np.int64]
@@ -99,6 +108,11 @@ class EachWord(Readout):
         real = ranges(np.arange(len(windows)) * tokens.shape[1], self.wanted[windows])
         picked = to_device(real.repeat(words[words > 0]), tokens.device)
         return tokens.flatten(0, 1).index_select(0, picked)
+
+    def read_packed(self, tokens: Tensor, windows: NDArray[np.int64]) -> Tensor:
+        words = self.words[windows]
+        counts = words[words > 0]
+        return tokens.index_select(0, torch.from_numpy(np.arange(len(counts)).repeat(counts)))
 
     def in_order(
         self, vectors: Tensor, windows: NDArray[np.int64], order: NDArray[np.int64]

@@ -19,7 +19,7 @@ from bench.tasks.splits import Parts
 from bench.training import bodies
 from bench.training.baselines.dictionary import look_up
 from bench.training.classifier import Classifier
-from bench.training.fast.packed import PackedWords, _Attention, whole_encoder
+from bench.training.fast.packed import Packed, _Attention, whole_encoder
 from bench.training.kinds.entities import Tagging
 from bench.training.runtime import Runtime
 from bench.training.tags import TaggedNotes, best_tags, runs_of, tags_of
@@ -99,7 +99,7 @@ def test_without_padding_vectors_and_gradients_are_the_plain_ones(adapter, name)
     hidden = model(torch.from_numpy(windows.ids[rows]), torch.from_numpy(windows.real()[rows]))
     plain = hidden.flatten(0, 1).repeat_interleave(torch.from_numpy(windows.words[rows].ravel()), 0)
     body = whole_encoder(model, windows, "cpu").eval()
-    assert isinstance(body, PackedWords)
+    assert isinstance(body, Packed)
     torch.testing.assert_close(packed := body(rows), plain)
     weights, slope = list(model.model.encoder.parameters()), torch.randn_like(plain)
     slopes = (torch.autograd.grad(vectors, weights, slope) for vectors in (packed, plain))

@@ -28,8 +28,8 @@ class _InPlace(torch.autograd.Function):
 
 
 def summed_cross_entropy(logits: Tensor, labels: Tensor) -> Tensor:
-    """Return the loss summed over rows. On a CPU this overwrites `logits`."""
-    if not logits.is_cpu or logits.dtype != torch.float32:
+    """Return the loss summed over rows. On a CPU this may overwrite `logits`."""
+    if not logits.is_cpu:
         return nn.functional.cross_entropy(logits.float(), labels, reduction="sum")
-    loss: Tensor = _InPlace.apply(logits, labels)  # type: ignore[no-untyped-call]
+    loss: Tensor = _InPlace.apply(logits.float(), labels)  # type: ignore[no-untyped-call]
     return loss

@@ -10,6 +10,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from bench.training.fast.shapes import filled_linear, in_cpu_bfloat16
+
 # Below this many multiplications, a call's overhead outweighs its speed.
 _WORTHWHILE = 2**21
 
@@ -67,6 +69,8 @@ def weight_gradient(gradient: Tensor, inputs: Tensor) -> Tensor:
 
 def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
     """Return `inputs @ weight.T + bias`, with a gradient, through oneDNN where that is faster."""
+    if in_cpu_bfloat16(inputs):
+        return filled_linear(inputs, weight, bias)
     if not _suits(inputs, weight):
         return nn.functional.linear(inputs, weight, bias)
     result: Tensor = _Linear.apply(inputs, weight, bias)  # type: ignore[no-untyped-call]

@@ -1,7 +1,8 @@
-"""Tag words with a BERT on a CPU, computing nothing at padding.
+"""Run a BERT on a CPU, computing nothing at padding.
 
 A batch's real tokens lie end to end, and each window attends to itself alone. The last layer then
-runs at just the tokens that are tagged. A GPU gains nothing, since it waits for each small call.
+runs at just the tokens that are read. This pays where words are tagged, and in bfloat16, where one
+pass over a batch costs less than several. A GPU gains nothing, since it waits for each small call.
 """
 
 from collections.abc import Iterator, Sequence
@@ -12,39 +13,60 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from bench.encoders.huggingface import LastLayer
-from bench.encoders.windows import Windows
+from bench.encoders.windows import Windows, ranges
 from bench.training.bodies import SpanVectors
 from bench.training.fast.attention import dropped_share
-from bench.training.fast.bert import is_bert
 from bench.training.fast.dropout import dropout_scale
+from bench.training.fast.shapes import ROWS, in_cpu_bfloat16
+from bench.training.fast.stacks.registry import stack_of
+from bench.training.fast.stacks.stack import LayerParts, Output
+from bench.training.readouts import EachWord
 
 
 def whole_encoder(encoder: nn.Module, windows: Windows, device: str) -> SpanVectors:
     """Return the fastest body that runs all of `encoder` on `windows`."""
-    suits = isinstance(encoder, LastLayer) and is_bert(encoder.model) and device == "cpu"
-    return (PackedWords if suits and windows.tagged().all() else SpanVectors)(
-        encoder, windows, device
-    )
+    suits = (stack := stack_of(encoder)) and stack.parts() and device == "cpu"
+    return (Packed if suits else SpanVectors)(encoder, windows, device)
 
 
-class PackedWords(SpanVectors):
-    """Gives the vectors that `SpanVectors` gives for tagged windows."""
+class Packed(SpanVectors):
+    """Gives the vectors that `SpanVectors` gives, without padding where that is faster."""
 
     def forward(self, rows: NDArray[np.int64]) -> Tensor:
-        assert self.windows.words is not None, "see `whole_encoder`"
-        model: Any = self.encoder.model
-        lengths = self.windows.lengths[rows]
-        real = np.flatnonzero(np.arange(longest := lengths.max()) < lengths[:, None])
-        words = self.windows.words[rows, :longest].ravel()[real]
-        hidden = _take(model.embeddings(input_ids=self.ids[rows, :longest]).flatten(0, 1), real)
-        *lower, last = model.encoder.layer
-        sizes, tagged = lengths.tolist(), np.flatnonzero(words)
-        for layer in lower:
-            hidden = _layer(layer, hidden, sizes, hidden, sizes)
-        wanted = self.readout.wanted[rows].tolist()
-        hidden = _layer(last, hidden, sizes, _take(hidden, tagged), wanted)
-        return _take(hidden, np.arange(len(tagged)).repeat(words[tagged]))
+        if not (in_cpu_bfloat16(self.ids) or isinstance(self.readout, EachWord)):
+            return super().forward(rows)
+        stack, own = stack_of(self.encoder), self.readout.windows_of(rows)
+        assert stack, "see `whole_encoder`"
+        tokens = self.windows.lengths[own].max()
+        hidden = stack.embed(self.ids[own, :tokens], self.mask[own, :tokens])
+        return packed_vectors(self, rows, stack.parts(), hidden)
+
+
+def packed_vectors(
+    body: SpanVectors, rows: NDArray[np.int64], layers: Sequence[LayerParts], hidden: Tensor
+) -> Tensor:
+    """Return the vectors of `rows`, from the input of `layers`: [windows, tokens, width]."""
+    readout, own = body.readout, body.readout.windows_of(rows)
+    sizes, wanted_sizes = body.windows.lengths[own], readout.wanted[own]
+    real = ranges(np.arange(len(own)) * hidden.shape[1], sizes)
+    positions = readout.positions.numpy()[own] + (sizes.cumsum() - sizes)[:, None]
+    wanted = positions[np.arange(positions.shape[1]) < wanted_sizes[:, None]]
+    if in_cpu_bfloat16(hidden):
+        (real, sizes), (wanted, wanted_sizes) = _filled(real, sizes), _filled(wanted, wanted_sizes)
+    hidden = _take(hidden.flatten(0, 1), real)
+    *lower, last = layers
+    for layer in lower:
+        hidden = _layer(layer, hidden, sizes.tolist(), hidden, sizes.tolist())
+    hidden = _layer(last, hidden, sizes.tolist(), _take(hidden, wanted), wanted_sizes.tolist())
+    return readout.join(readout.read_packed(hidden, own), rows)
+
+
+def _filled(
+    tokens: NDArray[np.int64], sizes: NDArray[np.int64]
+) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """Add a window that nothing reads, so that the tokens are a multiple of `ROWS`."""
+    filler = ROWS - len(tokens) % ROWS
+    return np.pad(tokens, (0, filler)), np.append(sizes, filler)
 
 
 def _take(vectors: Tensor, rows: NDArray[np.int64]) -> Tensor:
@@ -52,27 +74,38 @@ def _take(vectors: Tensor, rows: NDArray[np.int64]) -> Tensor:
 
 
 def _layer(
-    layer: Any, hidden: Tensor, sizes: Sequence[int], wanted: Tensor, wanted_sizes: Sequence[int]
+    layer: LayerParts,
+    hidden: Tensor,
+    sizes: Sequence[int],
+    wanted: Tensor,
+    wanted_sizes: Sequence[int],
 ) -> Tensor:
     """Return a layer's output at the `wanted` vectors of `hidden`. Sizes are window by window."""
-    own = layer.attention.self
+    # Autocast would round the same vectors once for each of their three products.
+    every = hidden.bfloat16() if in_cpu_bfloat16(hidden) else hidden
     query, key, value = (
-        vectors.unflatten(1, (own.num_attention_heads, -1))
-        for vectors in (own.query(wanted), own.key(hidden), own.value(hidden))
+        vectors.to(hidden.dtype).unflatten(1, (layer.heads, -1))
+        for vectors in (
+            layer.query(every if wanted is hidden else wanted),
+            layer.key(every),
+            layer.value(every),
+        )
     )
-    share = dropped_share(own.dropout)
-    mixed = _Attention.apply(query, key, value, wanted_sizes, sizes, share)  # type: ignore[no-untyped-call]
-    attended = _add_and_normalise(layer.attention.output, mixed.flatten(1), wanted)
-    return _add_and_normalise(layer.output, layer.intermediate(attended), attended)
+    share = dropped_share(layer.attention_dropout)
+    # Each window has a shape of its own, so its products stay in float32.
+    with torch.autocast("cpu", enabled=False):
+        mixed = _Attention.apply(query, key, value, wanted_sizes, sizes, share)  # type: ignore[no-untyped-call]
+    attended = _add_and_normalise(layer.attended, mixed.flatten(1), wanted)
+    return _add_and_normalise(layer.output, layer.widen(attended), attended)
 
 
-def _add_and_normalise(output: Any, vectors: Tensor, residual: Tensor) -> Tensor:
+def _add_and_normalise(output: Output, vectors: Tensor, residual: Tensor) -> Tensor:
     """Do as BERT's `output` module does, with its dropout and its sum in one pass."""
-    vectors = output.dense(vectors)
-    if share := dropped_share(output.dropout):
+    vectors = output.dense(vectors).to(residual.dtype)
+    if output.dropout and (share := dropped_share(output.dropout)):
         kept = torch.from_numpy(dropout_scale(vectors.shape, share)).to(vectors.dtype)
-        return cast(Tensor, output.LayerNorm(residual.addcmul(vectors, kept)))
-    return cast(Tensor, output.LayerNorm(residual + vectors))
+        return cast(Tensor, output.norm(residual.addcmul(vectors, kept)))
+    return cast(Tensor, output.norm(residual + vectors))
 
 
 class _Attention(torch.autograd.Function):

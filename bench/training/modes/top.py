@@ -19,6 +19,8 @@ from bench.training.activations import Activations, activation_bytes, write_acti
 from bench.training.bodies import Body, SpanVectors
 from bench.training.fast.attention import pick
 from bench.training.fast.forward import accelerate
+from bench.training.fast.packed import packed_vectors
+from bench.training.fast.shapes import in_cpu_bfloat16
 from bench.training.fast.stacks.registry import stack_of
 from bench.training.fast.stacks.stack import Stack
 from bench.training.modes import Inputs, Precomputing
@@ -108,6 +110,12 @@ class FromActivations(TopLayers):
     ) -> None:
         super().__init__(encoder, windows, top, device)
         self.stack, self.read = stack, read
+
+    def forward(self, rows: NDArray[np.int64]) -> Tensor:
+        if not (in_cpu_bfloat16(self.ids) and (layers := self.stack.parts())):
+            return super().forward(rows)
+        hidden = to_device(self.read(self.readout.windows_of(rows)), "cpu")
+        return packed_vectors(self, rows, layers[-self.top :], hidden)
 
     def tokens_at(
         self, windows: NDArray[np.int64], ids: Tensor, mask: Tensor, at: Tensor

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 
 from bench.training.fast.attention import attend, dropped_share, pick, split_heads
 from bench.training.fast.bert import BERTS, bert_layer, is_bert, is_stock
-from bench.training.fast.stacks.stack import Stack
+from bench.training.fast.stacks.stack import LayerParts, Output, Stack
 
 
 class Bert(Stack):
@@ -24,6 +24,15 @@ class Bert(Stack):
 
     def layer(self, layer: Any, hidden: Tensor, mask: Tensor, positions: Tensor | None) -> Tensor:
         return bert_layer(layer, hidden, mask, positions)
+
+    def parts(self) -> list[LayerParts]:
+        def of(layer: Any) -> LayerParts:
+            own, ends = layer.attention.self, (layer.attention.output, layer.output)
+            attended, output = (Output(end.dense, end.dropout, end.LayerNorm) for end in ends)
+            attention = own.query, own.key, own.value, own.num_attention_heads, own.dropout
+            return LayerParts(*attention, attended, layer.intermediate, output)
+
+        return list(map(of, self.layers))
 
 
 class DistilBert(Stack):
@@ -48,3 +57,15 @@ class DistilBert(Stack):
         attended = layer.sa_layer_norm(own.out_lin(mixed) + wanted)
         output: Tensor = layer.output_layer_norm(layer.ffn(attended) + attended)
         return output
+
+    def parts(self) -> list[LayerParts]:
+        def of(layer: Any) -> LayerParts:
+            own, ffn = layer.attention, layer.ffn
+            return LayerParts(
+                *(own.q_lin, own.k_lin, own.v_lin, own.n_heads, own.dropout),
+                Output(own.out_lin, None, layer.sa_layer_norm),
+                lambda vectors: ffn.activation(ffn.lin1(vectors)),
+                Output(ffn.lin2, ffn.dropout, layer.output_layer_norm),
+            )
+
+        return list(map(of, self.layers))

@@ -1,9 +1,31 @@
 """An encoder as embeddings and a stack of layers, which can be cut in two."""
 
 from abc import ABC, abstractmethod
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 from torch import Tensor, nn
+
+
+class Output(NamedTuple):
+    """The end of half a layer: a projection, dropout, and a norm of the sum with its input."""
+
+    dense: nn.Module
+    dropout: nn.Dropout | None
+    norm: nn.Module
+
+
+class LayerParts(NamedTuple):
+    """The modules of a layer that computes what BERT's does, whatever its model calls them."""
+
+    query: nn.Module
+    key: nn.Module
+    value: nn.Module
+    heads: int
+    attention_dropout: nn.Dropout
+    attended: Output
+    widen: Callable[[Tensor], Tensor]
+    output: Output
 
 
 class Stack(ABC):
@@ -30,6 +52,10 @@ class Stack(ABC):
     @abstractmethod
     def layer(self, layer: Any, hidden: Tensor, mask: Tensor, positions: Tensor | None) -> Tensor:
         """Return the output of one of `layers` at `positions`, or at every token for None."""
+
+    def parts(self) -> list[LayerParts]:
+        """Return the parts of each layer, or nothing if they differ from BERT's."""
+        return []
 
     def finish(self, hidden: Tensor) -> Tensor:
         """Return the encoder's vectors, given the last layer's."""
