@@ -55,7 +55,8 @@ class Runtime:
     @property
     def machine(self) -> str:
         """Name the processor and the threads, and never the host. Times compare if these agree."""
-        known = getattr(torch.cpu, "get_capabilities", dict)()  # Older releases of torch lack it.
+        # Older releases of torch lack this function.
+        known: dict[str, str] = getattr(torch.cpu, "get_capabilities", dict)()
         cpu = known.get("cpu_name") or platform.processor() or platform.machine()
         gpu = "" if self.kind == "cpu" else f"{self.hardware} beside "
         return f"{gpu}{cpu}, {self.threads} thread{'s' * (self.threads > 1)}"
