@@ -25,15 +25,22 @@ def check_private(
     if path.suffix.lower() not in suffixes:
         raise BenchError(f"{path}: {option} names a file that ends in {' or '.join(suffixes)}")
     check_output(path, path.suffix.lower(), inputs, option)
+    if warning := shared_folder_warning(path):
+        raise BenchError(f"{warning} Give {option} a path outside it.")
+
+
+def shared_folder_warning(path: Path) -> str | None:
+    """Say which board or site a file of note text at `path` would be inside, if any."""
     # Whoever copies a board may follow its links, so a link into or out of one counts too.
     spelled = Path(os.path.normpath(path.absolute()))
     places = (path.resolve(), path.parent.resolve() / path.name, spelled)
     for folder in dict.fromkeys(folder for place in places for folder in place.parents):
         if what := "board" if _is_board(folder) else "site" * is_site(folder):
-            raise BenchError(
+            return (
                 f"{path}: that is inside the {what} {folder}, which is made to be shared, and "
-                f"this file holds text from your notes. Give {option} a path outside it."
+                "this file holds text from your notes."
             )
+    return None
 
 
 def _is_board(folder: Path) -> bool:

@@ -8,8 +8,8 @@ import typer
 from bench.cli import console, options
 from bench.cli.console import notify
 from bench.cli.default_suite import suggesting_suite
+from bench.cli.text_output import check_text_output
 from bench.errors import BenchError
-from bench.files import check_output
 
 if TYPE_CHECKING:
     from bench.phenotyping.annotation.answers import Filled
@@ -42,7 +42,7 @@ def export(
     from bench.tasks.definition import DEFAULT_SUITE, read_suite_definition, suite_ontology
     from bench.tasks.examples import patient_of
 
-    check_output(out, ".xlsx", [notes])
+    check_text_output(out, ".xlsx", [notes])
     refuse_existing(out)
     ontology, named = suite_ontology(suite), options.parse_columns(columns)
     guide = read_suite_definition(suite or DEFAULT_SUITE)[1].guide
@@ -74,7 +74,7 @@ def import_(
     from bench.notes.formats.jsonl import write_notes
     from bench.phenotyping.annotation.merge import labelled_notes
 
-    check_output(out, ".jsonl", workbooks)
+    check_text_output(out, ".jsonl", workbooks)
     notes = labelled_notes([_read(path) for path in workbooks])
     write_notes(out, notes)
     labelled = [bool(span.attributes) for note in notes for span in note.spans]
@@ -99,7 +99,7 @@ def agree(
     from bench.phenotyping.annotation.export import refuse_existing, write_workbook
 
     if out:
-        check_output(out, ".xlsx", [a, b])
+        check_text_output(out, ".xlsx", [a, b])
         refuse_existing(out)
     first, second = _read(a), _read(b)
     if a.samefile(b):

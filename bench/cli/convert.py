@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 from bench.cli import options
 from bench.cli.console import notify
-from bench.files import check_output
+from bench.cli.text_output import check_text_output
 
 
 def command(
@@ -18,11 +18,12 @@ def command(
     columns: options.Columns = "",
 ) -> None:
     """Convert notes and their annotations to JSON Lines."""
+    from bench.leaderboards.render.wording import counted
     from bench.notes.formats.jsonl import write_notes
     from bench.notes.note import Note
     from bench.notes.reading import read_notes
 
-    check_output(out, ".jsonl", [path])
+    check_text_output(out, ".jsonl", [path])
     seen: Counter[str] = Counter()
 
     def notes() -> Iterator[Note]:
@@ -36,4 +37,4 @@ def command(
             f"{path}: {seen['anonymous']:,} notes have no patient id. Scores are too high if one "
             "patient's notes land in different folds."
         )
-    notify(f"Wrote {count:,} notes with {seen['spans']:,} spans to {out}")
+    notify(f"Wrote {counted(count, 'note')} with {counted(seen['spans'], 'span')} to {out}")

@@ -8,8 +8,8 @@ import typer
 from bench.cli import console, options
 from bench.cli.console import notify
 from bench.cli.default_suite import ADVICE, suggesting_suite
+from bench.cli.text_output import check_text_output
 from bench.errors import BenchError
-from bench.files import check_output
 
 
 def command(
@@ -25,13 +25,14 @@ def command(
     """Mark candidate mentions of the suite's concepts in free text and ICD-10 codes."""
     from tabulate import tabulate
 
+    from bench.leaderboards.render.wording import counted
     from bench.notes.formats.jsonl import write_notes
     from bench.notes.reading import read_notes
     from bench.phenotyping.extraction.counts import Counts, with_candidates
     from bench.phenotyping.extraction.extractor import load_extractor
     from bench.tasks.definition import suite_ontology
 
-    check_output(out, ".jsonl", [notes, *(patterns or ())])
+    check_text_output(out, ".jsonl", [notes, *(patterns or ())])
     ontology = suite_ontology(suite)
     with suggesting_suite(suite):
         extractor = load_extractor(patterns or (), ontology)
@@ -55,4 +56,5 @@ def command(
         notify(f"Nothing matched. {ADVICE}")
     if counts.kept:
         notify(f"Kept the {counts.kept:,} spans that the notes already had.")
-    notify(f"Wrote {written:,} notes with {counts.added.total():,} new spans to {out}")
+    spans = counted(counts.added.total(), "new span")
+    notify(f"Wrote {counted(written, 'note')} with {spans} to {out}")

@@ -9,8 +9,8 @@ from typer import Argument, Option
 from bench.cli import options
 from bench.cli.console import notify
 from bench.cli.console import out as stdout
+from bench.cli.text_output import check_text_output
 from bench.errors import BenchError
-from bench.files import check_output
 
 
 def command(
@@ -50,8 +50,8 @@ def command(
         raise BenchError("Give --patterns or --given-spans, not both.")
     table = timeline or out.parent / f"{out.stem}.timeline.csv"
     inputs = [model, notes, *(patterns or ())]
-    check_output(out, ".jsonl", inputs)
-    check_output(table, ".csv", inputs, "--timeline")
+    check_text_output(out, ".jsonl", inputs)
+    check_text_output(table, ".csv", inputs, "--timeline")
     runtime = Runtime(*choose_device(device), threads or joblib.cpu_count())
     phenotyper = Phenotyper(model, runtime)
     read = read_notes(notes, columns=options.parse_columns(columns), notify=notify)

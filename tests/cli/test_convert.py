@@ -78,3 +78,20 @@ def test_the_authors_workbook_gives_the_41_spans_of_their_json(shared_data, tmp_
     notes = converted(folder / "synthetic.batch-0.xlsx", tmp_path / "a.jsonl")
     assert notes == converted(folder / "annotations.formatted.json", tmp_path / "b.jsonl")
     assert sum(len(note["spans"]) for note in notes) == 41
+
+
+@pytest.mark.parametrize(
+    ("words", "name"),
+    [(["convert"], "n.jsonl"), (["extract"], "n.jsonl"), (["annotate", "export"], "n.xlsx")],
+)
+def test_notes_written_inside_a_board_come_with_a_warning(tmp_path, words, name):
+    span = {"start": 3, "end": 6, "concept": "A3"}
+    notes = tmp_path / "notes.jsonl"
+    notes.write_text(json.dumps({"id": "1", "patient": "1", "text": "No PDR", "spans": [span]}))
+    for folder in ("board", "plain"):
+        (tmp_path / folder).mkdir()
+    (tmp_path / "board" / "leaderboard.json").write_text("{}")
+    for folder in ("board", "plain"):
+        done = bench(*words, notes, "--out", tmp_path / folder / name)
+        assert (done.returncode, (tmp_path / folder / name).exists()) == (0, True), done.stderr
+        assert ("inside the board" in done.stderr) == (folder == "board")
