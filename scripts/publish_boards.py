@@ -99,7 +99,7 @@ def is_served(encoder: str) -> bool:
     return True
 
 
-def publish(suite: str, run: Run, data: Path | None, cache: Path, precision: str | None) -> None:
+def publish(suite: str, run: Run, data: Path | None, options: argparse.Namespace) -> None:
     """Run on a copy of a board, and publish the new rows once they are complete."""
     folder = PUBLISHED / suite
     # Baselines that are there stay, since another machine could round them otherwise.
@@ -119,10 +119,11 @@ def publish(suite: str, run: Run, data: Path | None, cache: Path, precision: str
             train_patients=run.train_patients,
             baselines="none" if has_baselines else None,
             out=copy,
-            cache=cache,
+            cache=options.cache,
             device="cpu",
             threads=1,
-            precision=precision,
+            workers=options.workers,
+            precision=options.precision,
             notify=notify,
         )
         if unfinished := [row.name for row in board.rows if row.status != "complete"]:
@@ -139,6 +140,7 @@ def main() -> None:
     for suite in ("openi", "negex"):
         parser.add_argument(f"--{suite}", type=Path, help=f"the notes of {suite}, if elsewhere")
     parser.add_argument("--cache", type=Path, default=Path(".bench"))
+    parser.add_argument("--workers", type=int, help="as for `bench run`")
     parser.add_argument("--precision", help="as for `bench run`; by default, the board's own")
     arguments = parser.parse_args()
     asked = arguments.encoder
@@ -150,7 +152,7 @@ def main() -> None:
             runs = (Run("screen", (CLINICAL,)),) * clinical + BOARDS[suite]
             for run in missing(runs, PUBLISHED / suite):
                 if not asked or run.encoders[0] in asked:
-                    publish(suite, run, data, arguments.cache, arguments.precision)
+                    publish(suite, run, data, arguments)
     except bench.BenchError as error:
         sys.exit(f"error: {error}")
 
