@@ -12,27 +12,26 @@ README = ROOT / "README.md"
 START = "<!-- scores: written by scripts/readme_scores.py -->\n"
 END = "<!-- end of scores -->\n"
 
-SUITES = ("ophthalmology", "negex", "head-ct", "openi")
-COLUMNS = {
-    "Majority": "majority:baseline",
-    "Bag of words": "bag-of-words:baseline",
-    "BERT-tiny, frozen": "bert-tiny:zero-frozen",
-    "BERT-tiny, fine-tuned": "bert-tiny:zero-unfrozen",
-}
-"""Each heading, and the row whose score stands under it."""
+REAL = ("ncbi-disease", "glaucoma-medications", "mts-dialog", "negex", "e3c", "openi")
+SUITES = (*REAL, "ophthalmology", "head-ct")
+TINY = ("bert-tiny:zero-frozen", "bert-tiny:zero-unfrozen")
 
 
 def score_table() -> str:
-    """Return a Markdown table with a line for each suite. A row that a board lacks is blank."""
-    headings = ["Suite", "Notes", *COLUMNS]
-    lines = [_line(headings), "|---" * len(headings) + "|\n"]
+    """Return a Markdown table with a line for each suite."""
+    headings = ["Suite", "Notes", "Best baseline", "BERT-tiny, frozen", "BERT-tiny, fine-tuned"]
+    headings.append("Best encoder's row")
+    lines = [table_line(headings), "|---" * len(headings) + "|\n"]
     for suite in SUITES:
         folder = f"leaderboards/published/{suite}"
         board = bench.load_board(ROOT / folder)
-        scores = {row.name: row.score for row in board.rows}
-        link = f"[`{suite}`]({folder}/leaderboard.md)"
-        notes = "Synthetic" if board.suite.synthetic else "Real"
-        lines.append(_line([link, notes, *(number(scores.get(r), 2) for r in COLUMNS.values())]))
+        scores = {row.name: number(row.score, 2) for row in board.ranked}
+        baseline = next(row for row in board.ranked if row.is_baseline)
+        best = next(row for row in board.ranked if not row.is_baseline)
+        cells = [f"[`{suite}`]({folder}/leaderboard.md)"]
+        cells += ["Synthetic" if board.suite.synthetic else "Real"]
+        cells += [f"{scores[baseline.name]} {baseline.encoder}", *(scores[name] for name in TINY)]
+        lines.append(table_line([*cells, f"{scores[best.name]} `{best.name}`"]))
     return "".join(lines)
 
 
@@ -46,7 +45,8 @@ def with_current_scores(readme: str) -> str:
     return f"{before}{START}\n{score_table()}\n{END}{after}"
 
 
-def _line(cells: list[str]) -> str:
+def table_line(cells: list[str]) -> str:
+    """Return one line of a Markdown table."""
     return "|" + "".join(f" {cell} |" if cell else " |" for cell in cells) + "\n"
 
 

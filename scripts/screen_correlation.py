@@ -8,6 +8,7 @@ resamples encoders, and so is wide for a few of them.
 
 import argparse
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -24,6 +25,17 @@ def tau(screened: np.ndarray, tuned: np.ndarray) -> float:
     return float(signs.sum() / max(1, np.count_nonzero(signs)))
 
 
+def tau_with_limits(pairs: Sequence[tuple[np.ndarray, np.ndarray]]) -> tuple[float, float, float]:
+    """Return the mean tau of `pairs` of the same encoders' scores, and its 95% limits."""
+    encoders = len(pairs[0][0])
+    draws = np.random.default_rng(0).integers(encoders, size=(RESAMPLES, encoders))
+    whole, *resampled = (
+        np.mean([tau(a[rows], b[rows]) for a, b in pairs]) for rows in (slice(None), *draws)
+    )
+    low, high = np.quantile(resampled, [0.025, 0.975])
+    return float(whole), float(low), float(high)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("boards", type=Path, nargs="+")
@@ -37,14 +49,10 @@ def main() -> None:
     if len(names) < 3:
         parser.error(f"three encoders must have {', '.join(ARMS)} on every board")
     scores = np.array([[[board[name, arm] for name in names] for board in boards] for arm in ARMS])
-    draws = np.random.default_rng(0).integers(len(names), size=(RESAMPLES, len(names)))
-    lines = []
-    for arm, own in zip(ARMS[:-1], scores, strict=False):
-        pairs = list(zip(own, scores[-1], strict=True))
-        whole, *resampled = (
-            np.mean([tau(a[rows], b[rows]) for a, b in pairs]) for rows in (slice(None), *draws)
-        )
-        lines.append([arm, len(names), whole, *np.quantile(resampled, [0.025, 0.975])])
+    lines = [
+        [arm, len(names), *tau_with_limits(list(zip(own, scores[-1], strict=True)))]
+        for arm, own in zip(ARMS[:-1], scores, strict=False)
+    ]
     header = ["Arm", "Encoders", "Tau", "Low", "High"]
     sys.stdout.write(tabulate(lines, header, floatfmt=".2f") + "\n")
 

@@ -1,28 +1,56 @@
 """The committed boards, which users merge their own rows into."""
 
+import json
+from dataclasses import replace
+from types import SimpleNamespace
+
 import pytest
 
 from bench import load_board
-from bench.arms import choose_arms
+from bench.arms import MODES
 from bench.digests import file_digest
 from bench.encoders.registry import registered_encoders
+from bench.leaderboards.results import ProtocolRecord
+from bench.leaderboards.storage.archive import read_archive
+from bench.leaderboards.storage.sections import changed_sections
 from bench.runs.planning.protocol import load_protocol
 from bench.tasks.definition import read_suite_definition
 from bench.tasks.suite import load_suite
-from scripts.publish_boards import BOARDS, PUBLISHED
+from scripts import findings
+from scripts.publish_boards import BOARDS, CLINICAL, PUBLISHED
+from scripts.readme_scores import REAL, SUITES
 
 
-@pytest.mark.parametrize("suite", BOARDS)
-def test_a_board_has_every_row_complete_under_todays_protocol_and_checkpoints(suite):
-    board, known = load_board(PUBLISHED / suite), registered_encoders()
-    wanted = {f"{name}:baseline" for name in read_suite_definition(suite)[1].baselines}
-    for arms, encoders in BOARDS[suite].items():
-        wanted |= {f"{e}:{arm.name}" for e in encoders for arm in choose_arms(arms.split(","))}
-    assert {row.name for row in board.ranked} >= wanted
+@pytest.fixture(scope="module")
+def boards():
+    return findings.published()
+
+
+@pytest.mark.parametrize("suite", SUITES)
+def test_a_board_has_only_planned_rows_under_todays_protocol_and_checkpoints(boards, suite):
+    board, known = boards[suite], registered_encoders()
+    assert board.rows == board.ranked
+    planned = {name for run in BOARDS[suite] for name in run.rows()}
+    baselines = {row.encoder for row in board.rows if row.is_baseline}
+    assert baselines == set(read_suite_definition(suite)[1].baselines)
     assert board.predictions_digest == file_digest(PUBLISHED / suite / "predictions.parquet")
-    assert board.protocol.digest == load_protocol("quick").record.digest
-    for row in (row for row in board.rows if row.arm != "baseline"):
+    for row in (row for row in board.rows if not row.is_baseline):
+        assert row.name in planned or row.encoder == CLINICAL
         assert known[row.encoder].revision in (None, row.provenance.revision)
+
+    archive, today = read_archive(PUBLISHED / suite), load_protocol("quick")
+    today = today.for_suite(
+        SimpleNamespace(tasks=board.suite.tasks, definition=read_suite_definition(suite)[1])
+    )
+    record = json.loads(today.record_with(MODES).model_dump_json())
+    assert changed_sections(archive, replace(archive, protocol=ProtocolRecord(**record))) == []
+
+
+@pytest.mark.parametrize("path", findings.PAGES, ids=lambda path: path.name)
+def test_the_docs_have_the_boards_figures_and_name_the_rows_that_they_lack(boards, path):
+    page = path.read_text(encoding="utf-8")
+    assert "<!-- table: " in page
+    assert page == findings.with_current_tables(page, boards), "Run `python -m scripts.findings`."
 
 
 @pytest.mark.parametrize("suite", ["ophthalmology", "head-ct"])
@@ -30,12 +58,12 @@ def test_a_synthetic_board_is_of_todays_notes(suite):
     assert load_board(PUBLISHED / suite).suite.digest == load_suite(suite).digest
 
 
-@pytest.mark.parametrize("suite", ["negex", "openi"])
+@pytest.mark.parametrize("suite", REAL)
 def test_a_real_board_is_of_the_public_files_as_we_read_them_today(suite, shared_data):
     assert (
         load_board(PUBLISHED / suite).suite.digest == load_suite(suite, shared_data / suite).digest
     )
 
 
-def test_the_boards_stay_under_15_megabytes():
-    assert sum(p.stat().st_size for p in PUBLISHED.rglob("*") if p.is_file()) < 15e6
+def test_stored_predictions_stay_under_40_megabytes():
+    assert sum(path.stat().st_size for path in PUBLISHED.glob("*/predictions.parquet")) < 40e6

@@ -1,0 +1,183 @@
+"""Rewrite the tables of docs/findings.md and docs/published.md from the published leaderboards.
+
+python -m scripts.findings
+"""
+
+import argparse
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import combinations, product
+
+import numpy as np
+from scipy.stats import kendalltau
+
+import bench
+from bench.arms import DEFAULT_MODES
+from bench.leaderboards.board import Board, Comparison
+from bench.leaderboards.render.wording import limits, number
+from bench.leaderboards.site.standings import pairs_in_arm, pairs_told_apart, rows_in_arm
+from scripts.publish_boards import BOARDS, PUBLISHED, missing
+from scripts.readme_scores import ROOT, table_line
+from scripts.screen_correlation import tau_with_limits
+
+PAGES = (ROOT / "docs" / "findings.md", ROOT / "docs" / "published.md")
+Boards = Mapping[str, Board]
+
+_ARMS = ("zero-frozen", "zero-top", "zero-unfrozen")
+_STAGES = (
+    *((stage, "zero") for stage in ("small", "medium", "large")),
+    *(("scratch", "large"), ("learned", "large"), ("learned", "scratch")),
+)
+_FEWEST_FOR_TAU = 4
+
+
+def published() -> dict[str, Board]:
+    """Return the published boards by suite, those of real notes first."""
+    found = [bench.load_board(PUBLISHED / name) for name in BOARDS if (PUBLISHED / name).exists()]
+    return {b.suite.name: b for b in sorted(found, key=lambda board: board.suite.synthetic)}
+
+
+def _table(header: Sequence[str], lines: Iterable[Sequence[str]]) -> str:
+    body = (table_line(list(line)) for line in lines if any(line[1:]))
+    return "".join([table_line(list(header)), "|---" * len(header) + "|\n", *body])
+
+
+def _name(board: Board) -> str:
+    return f"`{board.suite.name}`{' (synthetic)' * board.suite.synthetic}"
+
+
+def _gap(board: Board, a: str, b: str) -> str:
+    """Format a planned contrast, in bold if it is significant. Empty if the board lacks it."""
+    for each in board.contrasts:
+        if (each.a, each.b) == (a, b):
+            stars = "**" * _significant(each)
+            return f"{stars}{number(each.difference, signed=True)}{stars} ({limits(each)})"
+    return ""
+
+
+def _significant(comparison: Comparison) -> bool:
+    return comparison.verdict in ("better", "worse")
+
+
+def fine_tuning(boards: Boards) -> str:
+    """Tabulate the gain of fine-tuning over freezing."""
+    tuned = sorted({r.encoder for b in boards.values() for r in rows_in_arm(b, "zero-unfrozen")})
+    lines = (
+        [_name(board), *(_gap(board, f"{e}:zero-unfrozen", f"{e}:zero-frozen") for e in tuned)]
+        for board in boards.values()
+    )
+    return _table(["Fine-tuned minus frozen", *tuned], lines)
+
+
+def pretraining(boards: Boards) -> str:
+    """Tabulate BERT-tiny's contrasts between stages, on the boards that pretrain."""
+    pretrained = [board for board in boards.values() if board.suite.corpus_digest]
+    columns = list(product(pretrained, (mode.name for mode in DEFAULT_MODES)))
+    lines = (
+        [
+            f"`{a}` minus `{b}`",
+            *(_gap(of, f"bert-tiny:{a}-{mode}", f"bert-tiny:{b}-{mode}") for of, mode in columns),
+        ]
+        for a, b in _STAGES
+    )
+    return _table(["BERT-tiny", *(f"{_name(board)}, {mode}" for board, mode in columns)], lines)
+
+
+def _scores(board: Board, arm: str) -> dict[str, float]:
+    return {row.encoder: row.score or 0.0 for row in rows_in_arm(board, arm)}
+
+
+def _tau(a: Mapping[str, float], b: Mapping[str, float]) -> list[str]:
+    """Return the shared encoders' number and their rank correlation, if there are enough."""
+    if len(names := sorted(a.keys() & b.keys())) < _FEWEST_FOR_TAU:
+        return ["", ""]
+    first, second = (np.array([scores[name] for name in names]) for scores in (a, b))
+    tau, low, high = (number(value, 2) for value in tau_with_limits([(first, second)]))
+    p = number(float(kendalltau(first, second).pvalue))
+    return [str(len(names)), f"{tau} ({low} to {high}), p = {p}"]
+
+
+def screen(boards: Boards) -> str:
+    """Count the pairs of encoders that each arm of the screen orders as fine-tuning does."""
+
+    def agreement(board: Board, arm: str) -> str:
+        cheap, tuned = _scores(board, arm), _scores(board, "zero-unfrozen")
+        pairs = list(combinations(sorted(cheap.keys() & tuned.keys()), 2))
+        same = sum((cheap[a] - cheap[b]) * (tuned[a] - tuned[b]) > 0 for a, b in pairs)
+        return f"{same} of {len(pairs)}" if pairs else ""
+
+    lines = (
+        [
+            _name(board),
+            *(agreement(board, arm) for arm in _ARMS[:2]),
+            *_tau(_scores(board, "zero-frozen"), _scores(board, "zero-top")),
+        ]
+        for board in boards.values()
+    )
+    agrees = (f"Pairs that `{arm}` orders as fine-tuning does" for arm in _ARMS[:2])
+    return _table(["Suite", *agrees, "Encoders with both arms", "Tau between the two"], lines)
+
+
+def suites(boards: Boards) -> str:
+    """Tabulate the rank correlation of frozen encoders between each two suites."""
+    lines = (
+        [f"{_name(a)} and {_name(b)}", *_tau(_scores(a, _ARMS[0]), _scores(b, _ARMS[0]))]
+        for a, b in combinations(boards.values(), 2)
+    )
+    return _table(["Suites", "Encoders", "Tau"], lines)
+
+
+def told_apart(boards: Boards) -> str:
+    """Count the pairs of encoders that each suite tells apart in each arm."""
+
+    def count(board: Board, arm: str) -> str:
+        pairs = pairs_in_arm(board, arm)
+        return f"{len(pairs_told_apart(board, arm))} of {len(pairs)}" if pairs else ""
+
+    lines = ([_name(board), *(count(board, arm) for arm in _ARMS)] for board in boards.values())
+    return _table(["Pairs told apart", *(f"`{arm}`" for arm in _ARMS)], lines)
+
+
+def commands(boards: Boards) -> str:
+    """List each board's commands, and the rows of theirs that have not been run."""
+
+    def line(suite: str) -> list[str]:
+        link = f"[`{suite}`](../leaderboards/published/{suite}/leaderboard.md)"
+        left: dict[str, list[str]] = {}
+        for run in missing(BOARDS[suite], PUBLISHED / suite):
+            left.setdefault(f"`{run.arms}`{' curve' * bool(run.train_patients)}", []).extend(
+                run.encoders
+            )
+        lacks = "; ".join(f"{arm} of {', '.join(names)}" for arm, names in left.items())
+        rows = boards[suite].rows if suite in boards else ()
+        used = {row.provenance.precision for row in rows if not row.is_baseline}
+        precision = "bfloat16" if used == {"bfloat16"} else None
+        made = "<br>".join(f"`{run.command(suite, precision)}`" for run in BOARDS[suite])
+        return [link, made, lacks] if suite in boards else [f"`{suite}`", made, "All"]
+
+    return _table(["Board", "Commands", "Rows not run yet"], map(line, BOARDS))
+
+
+_TABLES: tuple[Callable[[Boards], str], ...]
+_TABLES = (fine_tuning, pretraining, screen, suites, told_apart, commands)
+
+
+def with_current_tables(page: str, boards: Boards) -> str:
+    """Return `page` with a new table after each line such as `<!-- table: screen -->`."""
+    for table in _TABLES:
+        before, marker, rest = page.partition(f"<!-- table: {table.__name__} -->\n\n")
+        if marker:
+            _, _, after = rest.partition("\n\n")
+            page = f"{before}{marker}{table(boards)}\n{after}"
+    return page
+
+
+def main() -> None:
+    argparse.ArgumentParser(description=__doc__).parse_args()
+    boards = published()
+    for path in PAGES:
+        text = with_current_tables(path.read_text(encoding="utf-8"), boards)
+        path.write_text(text, encoding="utf-8", newline="\n")
+
+
+if __name__ == "__main__":
+    main()
