@@ -13,7 +13,7 @@ START = "<!-- scores: written by scripts/readme_scores.py -->\n"
 END = "<!-- end of scores -->\n"
 
 REAL = ("ncbi-disease", "glaucoma-medications", "mts-dialog", "negex", "e3c", "openi")
-SUITES = (*REAL, "ophthalmology", "head-ct")
+SUITES = (*REAL, "ophthalmology", "ophthalmology-transfer", "head-ct")
 TINY = ("bert-tiny:zero-frozen", "bert-tiny:zero-unfrozen")
 
 
