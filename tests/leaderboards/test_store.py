@@ -6,11 +6,13 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+import pyarrow.parquet as pq
 import pytest
 
 from bench.errors import BenchError
 from bench.leaderboards.results import SCHEMA
 from bench.leaderboards.storage import store
+from bench.leaderboards.storage.archive import from_results, write_archive
 from tests.leaderboards import fake
 
 A, B = "a:zero-frozen", "b:zero-frozen"
@@ -53,6 +55,17 @@ def test_rows_added_one_by_one_give_the_board_of_all_at_once(tmp_path):
     add(tmp_path / "steps", {B: 0.7, A: "incomplete"})
     stepwise = add(tmp_path / "steps", {A: 0.9})
     assert stepwise == add(tmp_path / "once", {A: 0.9, B: 0.7})
+
+
+def test_the_patients_that_rows_share_are_not_stored_again_for_each(tmp_path):
+    def stored(encoders):
+        rows = {f"{encoder}:zero-frozen": 0.9 for encoder in encoders}
+        results = fake.results(rows, tasks={"negation": {"no": 16_000, "yes": 8_000}})
+        write_archive(tmp_path, from_results(results))
+        columns = pq.read_metadata(tmp_path / "predictions.parquet").row_group(0)
+        return columns.column(SCHEMA.names.index("patient")).total_compressed_size
+
+    assert stored("abcd") < 2 * stored("a")
 
 
 @pytest.mark.parametrize("status", ["incomplete", "failed", "unsupported"])

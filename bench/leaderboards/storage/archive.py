@@ -202,6 +202,10 @@ def write_archive(folder: Path, archive: Archive) -> None:
                 name for name in SCHEMA.names if name not in ("example", "probabilities")
             ],
             use_byte_stream_split=["probabilities.list.element"],
+            # Each page is compressed alone. One that spans several rows of the board stores the
+            # patients, folds and gold classes that they share only once.
+            max_rows_per_page=2**20,
+            data_page_size=2**24,
             write_page_checksum=True,
         ) as writer,
     ):
