@@ -4,12 +4,15 @@ import json
 from dataclasses import replace
 from types import SimpleNamespace
 
+import matplotlib.style
 import pytest
 
 from bench import load_board
 from bench.arms import MODES
 from bench.digests import file_digest
 from bench.encoders.registry import registered_encoders
+from bench.leaderboards.render import figure_style
+from bench.leaderboards.render.figures import plots
 from bench.leaderboards.results import ProtocolRecord
 from bench.leaderboards.storage.archive import read_archive
 from bench.leaderboards.storage.sections import changed_sections
@@ -63,6 +66,17 @@ def test_a_real_board_is_of_the_public_files_as_we_read_them_today(suite, shared
     assert (
         load_board(PUBLISHED / suite).suite.digest == load_suite(suite, shared_data / suite).digest
     )
+
+
+@pytest.mark.parametrize(
+    ("suite", "plot"), [("e3c", plots.pretraining_size), ("ncbi-disease", plots.learning_curves)]
+)
+def test_the_name_of_the_score_ends_below_a_figures_legend(boards, suite, plot):
+    with matplotlib.style.context(["default", figure_style.STYLE]):
+        figure = plot(boards[suite])
+        figure.draw_without_rendering()
+    label, legend = figure.axes[0].yaxis.label, figure.legends[0]
+    assert label.get_window_extent().y1 < legend.get_window_extent().y0
 
 
 def test_stored_predictions_stay_under_40_megabytes():

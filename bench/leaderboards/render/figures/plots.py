@@ -13,6 +13,7 @@ from matplotlib.ticker import MaxNLocator
 
 from bench.arms import CONTINUED, DEFAULT_MODES, STAGES, ZERO, Stage, row_name
 from bench.leaderboards.board import Board, Comparison, Row
+from bench.leaderboards.kinds import board_kind
 from bench.leaderboards.render import figure_style, wording
 from bench.leaderboards.render.escaping import one_line
 from bench.leaderboards.render.figure_style import GREY, WASH, WIDTH, first_of, sheet
@@ -86,7 +87,9 @@ def learning_curves(board: Board) -> Figure:
 
 
 def _score_axis(board: Board) -> str:
-    measure = wording.measure(board)
+    # The names of several measures would be longer than a panel is high.
+    is_mixed = len({board_kind(task.kind).measure for task in board.suite.tasks}) > 1
+    measure = "mean F1 of tasks" if is_mixed else wording.measure(board)
     return f"{measure[0].upper()}{measure[1:]}, 95% interval"
 
 
