@@ -91,9 +91,12 @@ def _tau(a: Mapping[str, float], b: Mapping[str, float]) -> list[str]:
     if len(names := sorted(a.keys() & b.keys())) < _FEWEST_FOR_TAU:
         return ["", ""]
     first, second = (np.array([scores[name] for name in names]) for scores in (a, b))
-    tau, low, high = (number(value, 2) for value in tau_with_limits([(first, second)]))
+    tau, low, high = tau_with_limits([(first, second)])
+    span = (
+        "no interval" if low is None or high is None else f"{number(low, 2)} to {number(high, 2)}"
+    )
     p = number(float(kendalltau(first, second).pvalue))
-    return [str(len(names)), f"{tau} ({low} to {high}), p = {p}"]
+    return [str(len(names)), f"{number(tau, 2)} ({span}), p = {p}"]
 
 
 def screen(boards: Boards) -> str:

@@ -25,13 +25,21 @@ def tau(screened: np.ndarray, tuned: np.ndarray) -> float:
     return float(signs.sum() / max(1, np.count_nonzero(signs)))
 
 
-def tau_with_limits(pairs: Sequence[tuple[np.ndarray, np.ndarray]]) -> tuple[float, float, float]:
-    """Return the mean tau of `pairs` of the same encoders' scores, and its 95% limits."""
+def tau_with_limits(
+    pairs: Sequence[tuple[np.ndarray, np.ndarray]],
+) -> tuple[float, float | None, float | None]:
+    """Return the mean tau of `pairs` of the same encoders' scores, and its 95% limits.
+
+    A tau of 1 or -1 has no limits: no resample can hold a pair that disagrees with it, so they
+    would claim a certainty that a few encoders do not give.
+    """
     encoders = len(pairs[0][0])
     draws = np.random.default_rng(0).integers(encoders, size=(RESAMPLES, encoders))
     whole, *resampled = (
         np.mean([tau(a[rows], b[rows]) for a, b in pairs]) for rows in (slice(None), *draws)
     )
+    if abs(whole) == 1:
+        return float(whole), None, None
     low, high = np.quantile(resampled, [0.025, 0.975])
     return float(whole), float(low), float(high)
 
