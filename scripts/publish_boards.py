@@ -121,7 +121,7 @@ def publish(suite: str, run: Run, data: Path | None, options: argparse.Namespace
             out=copy,
             cache=options.cache,
             device="cpu",
-            threads=1,
+            threads=options.threads,
             workers=options.workers,
             precision=options.precision,
             notify=notify,
@@ -140,6 +140,7 @@ def main() -> None:
     for suite in ("openi", "negex"):
         parser.add_argument(f"--{suite}", type=Path, help=f"the notes of {suite}, if elsewhere")
     parser.add_argument("--cache", type=Path, default=Path(".bench"))
+    parser.add_argument("--threads", type=int, default=1, help="of each job; by default, one")
     parser.add_argument("--workers", type=int, help="as for `bench run`")
     parser.add_argument("--precision", help="as for `bench run`; by default, the board's own")
     arguments = parser.parse_args()
