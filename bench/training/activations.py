@@ -8,14 +8,12 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
 from bench.encoders.windows import Windows
-from bench.training.bodies import in_batches
+from bench.training.batches import write_vectors
 from bench.training.runtime import Runtime, to_device
-from bench.training.stepping import DivergedError
 
 _VECTORS = "activations.float32"
 _STARTS = "starts.npy"
@@ -28,11 +26,13 @@ def activation_bytes(windows: Windows, width: int) -> int:
     return int(windows.lengths[distinct].sum()) * width * np.float32().itemsize
 
 
-@torch.no_grad()
 def write_activations(
     folder: Path, below: Callable[[Tensor, Tensor], Tensor], windows: Windows, runtime: Runtime
 ) -> None:
-    """Store what `below` gives for the ids and mask of each distinct window."""
+    """Store what `below` gives for the ids and mask of each distinct window.
+
+    After an interruption, the same call goes on from the last batch in `folder`.
+    """
     distinct, twin = _distinct(windows)
 
     def run(batch: NDArray[np.int64]) -> Tensor:
@@ -41,11 +41,7 @@ def write_activations(
         mask = to_device(np.arange(lengths.max()) < lengths[:, None], runtime.device)
         return below(ids, mask)[mask]
 
-    with (folder / _VECTORS).open("wb") as file:
-        for vectors in in_batches(run, distinct, runtime):
-            if not vectors.isfinite().all():
-                raise DivergedError("The encoder's vectors hold NaN or infinity.")
-            file.write(vectors.cpu().numpy().data)
+    write_vectors(folder / _VECTORS, run, distinct, runtime)
     lengths = windows.lengths[distinct]
     starts = np.full((len(windows), windows.chunks.max()), -1)
     starts[np.arange(starts.shape[1]) < windows.chunks[:, None]] = (lengths.cumsum() - lengths)[

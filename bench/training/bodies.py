@@ -4,8 +4,8 @@ A document is a span too: of its first token or of all, in each of its chunks. A
 are to be found gives a vector for each word instead.
 """
 
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Callable
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -13,32 +13,13 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from bench.encoders.windows import Windows
-from bench.training.determinism import with_kernel_fallback
+from bench.training.batches import finite, in_batches, write_vectors
 from bench.training.fast.forward import accelerate, vectors_at
 from bench.training.fast.padding import length_groups
 from bench.training.readouts import readout, unsorted
 from bench.training.runtime import Runtime, to_device
-from bench.training.stepping import DivergedError
 
 _VECTORS_AT_ONCE = 2**15
-
-
-def in_batches(
-    run: Callable[[NDArray[np.int64]], Tensor], rows: NDArray[np.int64], runtime: Runtime
-) -> Iterator[Tensor]:
-    """Yield what `run` gives for consecutive batches of `rows`, as large as memory allows."""
-    at_once = runtime.rows_at_once
-    while len(rows):
-        runtime.check_time()
-        try:
-            with runtime.autocast():
-                part = with_kernel_fallback(partial(run, rows[:at_once])).float()
-        except torch.OutOfMemoryError:
-            if not (at_once := min(at_once, len(rows)) // 2):
-                raise
-        else:
-            yield part
-            rows = rows[at_once:]
 
 
 class Body(nn.Module):
@@ -61,7 +42,7 @@ class Body(nn.Module):
         """Return the vectors of `rows` in evaluation mode, batched by length to spare padding."""
         self.eval()
         order = np.argsort(self.lengths[rows], kind="stable")
-        vectors = torch.cat(list(in_batches(self, rows[order], runtime)))
+        vectors = torch.cat([part for _, part in in_batches(self, rows[order], runtime)])
         return unsorted(vectors, order, self.sizes(rows))
 
 
@@ -138,14 +119,21 @@ class StoredWords(Body):
         return torch.from_numpy(self.read(rows)[words.nonzero()].repeat(words[words > 0], axis=0))
 
 
-def encode_once(encoder: nn.Module, windows: Windows, runtime: Runtime) -> NDArray[np.float32]:
-    """Return every example's vector. Identical examples, as in copied text, are encoded once."""
+def encode_once(
+    encoder: nn.Module, windows: Windows, runtime: Runtime, draft: Path | None = None
+) -> NDArray[np.float32]:
+    """Return every example's vector. Identical examples, as in copied text, are encoded once.
+
+    With a file for the `draft`, the same call goes on from where it was interrupted.
+    """
     whole = np.column_stack([windows.ids, windows.lengths, windows.spans])
     first: dict[bytes, int] = {}
     examples = np.split(whole, np.cumsum(windows.chunks)[:-1])
     firsts = [first.setdefault(example.tobytes(), row) for row, example in enumerate(examples)]
     distinct, twin = np.unique(firsts, return_inverse=True)
-    vectors = SpanVectors(encoder, windows, runtime.device).encode(distinct, runtime)
-    if not vectors.isfinite().all():
-        raise DivergedError("The encoder's vectors hold NaN or infinity.")
-    return vectors.cpu().numpy()[twin]
+    body = SpanVectors(encoder, windows, runtime.device)
+    if draft is None:
+        return finite(body.encode(distinct, runtime))[twin]
+    order = np.argsort(body.lengths[distinct], kind="stable")
+    write_vectors(draft, body.eval(), distinct[order], runtime)
+    return np.fromfile(draft, np.float32).reshape(len(order), -1)[np.argsort(order)[twin]]

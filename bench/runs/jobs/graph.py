@@ -228,6 +228,7 @@ class EncoderJobs:
             lambda: self.estimator.pretraining() / processes,
             disk=self.estimator.weight_bytes,
             memory=lambda: self.estimator.pretraining_memory() * processes,
+            resumable=True,
         )
 
     def windows_job(self, stage: Stage) -> Job:
@@ -277,7 +278,9 @@ class EncoderJobs:
             work = partial(task_training.precompute, step, reader, settings)
             seconds = cache(partial(self.estimator.precomputing, step, settings))
             disk = partial(self.estimator.feature_bytes, step, settings)
-            self._precomputed[key] = Job(key, "encoding", work, needs, seconds, disk=disk)
+            self._precomputed[key] = Job(
+                key, "encoding", work, needs, seconds, disk=disk, resumable=True
+            )
         return (self._precomputed[key],)
 
     def _reading(self, model: Model) -> list[object]:

@@ -56,6 +56,8 @@ class Job:
     """Gives the bytes that its cache entry will take, for the jobs whose entries are large."""
     memory: Callable[[], int] = int
     """Estimates the bytes that its model takes at the peak. It may time the encoder too."""
+    resumable: bool = False
+    """Whether it goes on from where it was interrupted, and does not start again."""
 
     def closure(self) -> list["Job"]:
         """Return all the jobs that this one depends on, and then itself."""

@@ -1,5 +1,7 @@
 """What the jobs of task training do. Arguments that are strings are cache keys."""
 
+import shutil
+import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields
 from functools import lru_cache, partial
@@ -17,6 +19,7 @@ from bench.runs.jobs.job import Workspace, library_versions
 from bench.tasks.examples import Task
 from bench.tasks.splits import Parts, Split
 from bench.training.assembly import Recipe, train
+from bench.training.batches import DRAFT, seconds_spent
 from bench.training.kinds import training_kind
 from bench.training.modes import Features, Inputs, Precomputing, mode_step
 from bench.training.outcome import Outcome
@@ -80,11 +83,22 @@ def make_windows(
 
 def precompute(
     step: Precomputing, reader: Reader, settings: TaskSettings, space: Workspace
-) -> None:
-    """Compute the features that all of a mode's trainings share."""
+) -> dict[str, Any]:
+    """Compute the features that all of a mode's trainings share, going on from any earlier try."""
+    started, folder = time.monotonic(), space.scratch / "features"
+    folder.mkdir(exist_ok=True)
     windows = partial(_read_windows, space.cache.path(reader.windows))
     inputs = Inputs(reader.width, reader.model.open(space.cache).model, windows, settings)
-    step.precompute(inputs, space.out, space.runtime)
+    try:
+        step.precompute(inputs, folder, space.runtime)
+    except OSError:  # If these files filled the disk, the board could not be written.
+        shutil.rmtree(folder, ignore_errors=True)
+        raise
+    for path in list(folder.iterdir()):
+        if path.suffix != DRAFT:
+            path.rename(space.out / path.name)
+    # The journals have the batches of every try, and the clock has all of this one.
+    return {"seconds": max(seconds_spent(folder), time.monotonic() - started)}
 
 
 def train_task(

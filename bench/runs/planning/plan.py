@@ -117,8 +117,8 @@ def _every_row(study: Study, notify: Notify) -> list[PlannedRow]:
 
 
 def _check_limit(limit: float, pending: Sequence[PendingRow], notify: Notify) -> None:
-    """Warn of a job that cannot finish in time. Only pretraining can stop halfway and go on."""
-    whole = [job for item in pending for job in item.jobs.values() if job not in item.row.stage]
+    """Warn of a job that cannot finish in time, nor stop halfway and go on."""
+    whole = [job for item in pending for job in item.jobs.values() if not job.resumable]
     if (longest := max((job.seconds() for job in whole), default=0)) > limit:
         notify(
             f"warning: one job takes about {longest:,.0f} s and cannot be resumed, so its row "

@@ -85,7 +85,10 @@ class Precomputing(ModeStep):
 
     @abstractmethod
     def precompute(self, inputs: Inputs, folder: Path, runtime: Runtime) -> None:
-        """Write the features of every example to `folder`."""
+        """Write the features of every example to `folder`.
+
+        The folder is empty, or holds what the same call left when it was interrupted.
+        """
 
     @abstractmethod
     def precompute_seconds(self, inputs: Inputs, runtime: Runtime) -> float:

@@ -13,6 +13,7 @@ from torch import Tensor, nn
 
 from bench.encoders.windows import Windows
 from bench.training.activations import Activations, activation_bytes, write_activations
+from bench.training.batches import DRAFT
 from bench.training.bodies import Body, SpanVectors, StoredVectors, StoredWords, encode_once
 from bench.training.fast.dropout import FastDropout
 from bench.training.fast.forward import accelerate, vectors_at
@@ -47,7 +48,8 @@ class Step(Precomputing):
         encoder, windows = inputs.encoder(), inputs.windows()
         pooled, tagged = _apart(windows)
         if len(pooled):
-            np.save(folder / _VECTORS, encode_once(encoder, pooled, runtime))
+            draft = (folder / _VECTORS).with_suffix(DRAFT)
+            np.save(folder / _VECTORS, encode_once(encoder, pooled, runtime, draft))
         if len(tagged):
             accelerate(encoder.float().to(runtime.device).eval())
 
