@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from bench.encoders.windows import Windows
-from bench.training.batches import write_vectors
+from bench.training.batches import PROGRESS, write_vectors
 from bench.training.runtime import Runtime, to_device
 
 _VECTORS = "activations.float32"
@@ -41,7 +41,7 @@ def write_activations(
         mask = to_device(np.arange(lengths.max()) < lengths[:, None], runtime.device)
         return below(ids, mask)[mask]
 
-    write_vectors(folder / _VECTORS, run, distinct, runtime)
+    write_vectors(folder / _VECTORS, folder / PROGRESS, run, distinct, runtime)
     lengths = windows.lengths[distinct]
     starts = np.full((len(windows), windows.chunks.max()), -1)
     starts[np.arange(starts.shape[1]) < windows.chunks[:, None]] = (lengths.cumsum() - lengths)[

@@ -1,6 +1,6 @@
 """Encode rows a batch at a time: in memory, or into a file that an interruption does not lose.
 
-Beside such a file is a journal, with an entry for each batch. Its checksums decide how much of the
+Such a file has a journal, with an entry for each batch. Its checksums decide how much of the
 file is kept, so that a torn write or a power cut costs time, and never changes a vector.
 """
 
@@ -22,10 +22,10 @@ from bench.training.determinism import with_kernel_fallback
 from bench.training.runtime import Runtime
 from bench.training.stepping import DivergedError
 
-DRAFT = ".draft"
-"""The suffix of the files that only serve to go on after an interruption."""
+PROGRESS = "progress"
+"""The subfolder, beside the features, for files that only serve to go on after an interruption."""
 
-_JOURNAL = f"-journal{DRAFT}"
+_JOURNAL = ".journal"
 _ENTRY = struct.Struct("<QQId")
 _Run = Callable[[NDArray[np.int64]], Tensor]
 
@@ -65,13 +65,20 @@ def finite(vectors: Tensor) -> NDArray[np.float32]:
 
 
 @torch.no_grad()
-def write_vectors(path: Path, run: _Run, rows: NDArray[np.int64], runtime: Runtime) -> None:
+def write_vectors(
+    path: Path, progress: Path, run: _Run, rows: NDArray[np.int64], runtime: Runtime
+) -> None:
     """Write what `run` gives for `rows` to `path`, as float32 with no header.
 
-    It goes on after the batches that an earlier call left there, so give one path to one `run`.
+    The journal is in the folder `progress`. An earlier call's batches are kept if `run` still
+    gives the first of them bit for bit, which other weights or another rounding would not.
     """
-    with path.open("a+b") as file, path.with_name(path.stem + _JOURNAL).open("a+b") as journal:
-        kept = list(_intact(file, journal, rows))
+    progress.mkdir(exist_ok=True)
+    with path.open("a+b") as file, (progress / f"{path.name}{_JOURNAL}").open("a+b") as journal:
+        kept = list(runtime.timed(_intact(file, journal, rows)))
+        # This also replays what the shortest rows do to an encoder: BigBird changes its attention.
+        if kept and not _repeats(kept[0], run, rows, runtime):
+            kept = []
         file.seek(file.truncate(sum(entry.size for entry in kept)))
         journal.seek(journal.truncate(len(kept) * _ENTRY.size))
         left, since = rows[sum(entry.rows for entry in kept) :], time.monotonic()
@@ -84,10 +91,15 @@ def write_vectors(path: Path, run: _Run, rows: NDArray[np.int64], runtime: Runti
             since += seconds
 
 
-def seconds_spent(folder: Path) -> float:
-    """Return how long the batches in `folder` took to encode, over every call."""
-    journals = folder.glob(f"*{_JOURNAL}")
+def seconds_spent(progress: Path) -> float:
+    """Return how long the batches in the journals of `progress` took, over every call."""
+    journals = progress.glob(f"*{_JOURNAL}")
     return sum(entry.seconds for path in journals for entry in _entries(path.read_bytes()))
+
+
+def _repeats(first: _Entry, run: _Run, rows: NDArray[np.int64], runtime: Runtime) -> bool:
+    batch, vectors = next(in_batches(run, rows[: first.rows], runtime))
+    return first == _entry(batch, finite(vectors).tobytes(), first.seconds)
 
 
 def _intact(file: BinaryIO, journal: BinaryIO, rows: NDArray[np.int64]) -> Iterator[_Entry]:

@@ -120,11 +120,11 @@ class StoredWords(Body):
 
 
 def encode_once(
-    encoder: nn.Module, windows: Windows, runtime: Runtime, draft: Path | None = None
+    encoder: nn.Module, windows: Windows, runtime: Runtime, progress: Path | None = None
 ) -> NDArray[np.float32]:
     """Return every example's vector. Identical examples, as in copied text, are encoded once.
 
-    With a file for the `draft`, the same call goes on from where it was interrupted.
+    With a folder for its `progress`, the same call goes on from where it was interrupted.
     """
     whole = np.column_stack([windows.ids, windows.lengths, windows.spans])
     first: dict[bytes, int] = {}
@@ -132,8 +132,8 @@ def encode_once(
     firsts = [first.setdefault(example.tobytes(), row) for row, example in enumerate(examples)]
     distinct, twin = np.unique(firsts, return_inverse=True)
     body = SpanVectors(encoder, windows, runtime.device)
-    if draft is None:
+    if progress is None:
         return finite(body.encode(distinct, runtime))[twin]
-    order = np.argsort(body.lengths[distinct], kind="stable")
-    write_vectors(draft, body.eval(), distinct[order], runtime)
+    order, draft = np.argsort(body.lengths[distinct], kind="stable"), progress / "pooled.float32"
+    write_vectors(draft, progress, body.eval(), distinct[order], runtime)
     return np.fromfile(draft, np.float32).reshape(len(order), -1)[np.argsort(order)[twin]]

@@ -22,7 +22,7 @@ class Executor(Protocol):
     def submit(self, job: Job) -> Future[Failure | None]: ...
 
     def close(self) -> None:
-        """Stop at once. Jobs in flight are lost, and nothing else is."""
+        """Stop at once. Jobs in flight keep what they have saved, and finished ones are whole."""
 
 
 class InProcess:

@@ -8,7 +8,7 @@ import os
 import shutil
 import time
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,6 +21,9 @@ from bench.errors import BenchError, located
 
 KEY_DIGITS = 32
 """A key is a kind of job, a dash, and this many hexadecimal digits."""
+
+LASTING = "lasting"
+"""A subfolder of a job's scratch folder. Its files outlive an interruption, and join the entry."""
 
 _RECORD = "record.json"
 _MANIFEST = "manifest.json"
@@ -69,7 +72,7 @@ class Cache:
         """Return whether the entry is there and undamaged, and mark it as just used."""
         try:
             whole = json.loads((self.path(key) / _MANIFEST).read_bytes()) == _digests(
-                self.path(key)
+                self.path(key).iterdir()
             )
             os.utime(self.path(key))
         except (OSError, ValueError):
@@ -99,12 +102,23 @@ class Cache:
             out.mkdir(parents=True)
             try:
                 (out / _RECORD).write_text(json.dumps(make(out, scratch)))
-                (out / _MANIFEST).write_text(json.dumps(_digests(out)))
+                # Hashing gigabytes takes a while, so they are moved only afterwards.
+                lasting = [path for path in (scratch / LASTING).glob("*") if path.is_file()]
+                (out / _MANIFEST).write_text(json.dumps(_digests([*out.iterdir(), *lasting])))
+                for path in lasting:
+                    path.rename(out / path.name)
                 shutil.rmtree(self.path(key), ignore_errors=True)
                 out.rename(self.path(key))
             finally:
                 shutil.rmtree(out, ignore_errors=True)
             shutil.rmtree(scratch)
+
+    def written(self, key: str) -> int:
+        """Return how many bytes of an unfinished entry are on disk already."""
+        with suppress(FileNotFoundError):  # Another run may be finishing it.
+            files = (self.root / "drafts" / key / LASTING).glob("*")
+            return sum(path.stat().st_size for path in files if path.is_file())
+        return 0
 
     @contextmanager
     def scratch(self) -> Iterator[Path]:
@@ -177,5 +191,5 @@ class Cache:
             lock.release()
 
 
-def _digests(folder: Path) -> dict[str, str]:
-    return {path.name: file_digest(path) for path in folder.iterdir() if path.name != _MANIFEST}
+def _digests(files: Iterable[Path]) -> dict[str, str]:
+    return {path.name: file_digest(path) for path in files if path.name != _MANIFEST}

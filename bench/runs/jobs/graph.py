@@ -279,7 +279,7 @@ class EncoderJobs:
             seconds = cache(partial(self.estimator.precomputing, step, settings))
             disk = partial(self.estimator.feature_bytes, step, settings)
             self._precomputed[key] = Job(
-                key, "encoding", work, needs, seconds, disk=disk, resumable=True
+                key, "encoding", work, needs, seconds, disk=disk, resumable=step.resumes
             )
         return (self._precomputed[key],)
 

@@ -160,7 +160,7 @@ def _classify(error: Exception) -> Failure:
         return Failure("time", "The time limit passed. The same command goes on from here.")
     if isinstance(error, torch.OutOfMemoryError):
         return Failure("error", "The GPU ran out of memory. Try fewer --workers, or a larger GPU.")
-    if _disk_is_full(error):
+    if disk_is_full(error):
         return Failure(
             "disk",
             "The disk that holds the cache is full. Finished work is kept: free some space "
@@ -171,9 +171,10 @@ def _classify(error: Exception) -> Failure:
     return Failure("error", describe(error))
 
 
-def _disk_is_full(error: Exception) -> bool:
-    # safetensors reports the code only inside its message.
+def disk_is_full(error: Exception) -> bool:
+    """Return whether a write failed for lack of space, or of quota."""
     codes = (errno.ENOSPC, errno.EDQUOT)
-    return getattr(error, "errno", None) in codes or any(
-        f"os error {code})" in str(error) for code in codes
-    )
+    # safetensors reports the code only inside its message, and numpy not at all.
+    signs = [f"os error {code})" for code in codes]
+    signs += [" requested and ", "Not enough free space"] if isinstance(error, OSError) else []
+    return getattr(error, "errno", None) in codes or any(sign in str(error) for sign in signs)

@@ -14,12 +14,13 @@ import numpy as np
 from bench.arms import Mode
 from bench.encoders.huggingface import save_encoder
 from bench.encoders.windows import Windowing, Windows
+from bench.runs.jobs.cache import LASTING
 from bench.runs.jobs.inputs import Data, Model, read_data, write_data
-from bench.runs.jobs.job import Workspace, library_versions
+from bench.runs.jobs.job import Workspace, disk_is_full, library_versions
 from bench.tasks.examples import Task
 from bench.tasks.splits import Parts, Split
 from bench.training.assembly import Recipe, train
-from bench.training.batches import DRAFT, seconds_spent
+from bench.training.batches import PROGRESS, seconds_spent
 from bench.training.kinds import training_kind
 from bench.training.modes import Features, Inputs, Precomputing, mode_step
 from bench.training.outcome import Outcome
@@ -85,20 +86,18 @@ def precompute(
     step: Precomputing, reader: Reader, settings: TaskSettings, space: Workspace
 ) -> dict[str, Any]:
     """Compute the features that all of a mode's trainings share, going on from any earlier try."""
-    started, folder = time.monotonic(), space.scratch / "features"
+    started, folder = time.monotonic(), space.scratch / LASTING if step.resumes else space.out
     folder.mkdir(exist_ok=True)
     windows = partial(_read_windows, space.cache.path(reader.windows))
     inputs = Inputs(reader.width, reader.model.open(space.cache).model, windows, settings)
     try:
         step.precompute(inputs, folder, space.runtime)
-    except OSError:  # If these files filled the disk, the board could not be written.
-        shutil.rmtree(folder, ignore_errors=True)
+    except OSError as error:
+        if disk_is_full(error):  # Otherwise the board could not be written.
+            shutil.rmtree(folder, ignore_errors=True)
         raise
-    for path in list(folder.iterdir()):
-        if path.suffix != DRAFT:
-            path.rename(space.out / path.name)
     # The journals have the batches of every try, and the clock has all of this one.
-    return {"seconds": max(seconds_spent(folder), time.monotonic() - started)}
+    return {"seconds": max(seconds_spent(folder / PROGRESS), time.monotonic() - started)}
 
 
 def train_task(

@@ -69,7 +69,7 @@ class Plan:
     @property
     def disk(self) -> int:
         """The bytes that the cache will gain, its small entries aside."""
-        return sum(job.disk() for job in self._jobs())
+        return sum(max(job.disk() - self.cache.written(job.key), 0) for job in self._jobs())
 
     def _jobs(self) -> Collection[Job]:
         return {key: job for item in self.pending for key, job in item.jobs.items()}.values()

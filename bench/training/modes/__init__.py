@@ -78,6 +78,8 @@ class Precomputing(ModeStep):
 
     stores: str
     """What the cache calls the features."""
+    resumes = False
+    """Whether `precompute` goes on after an interruption, as `batches.write_vectors` lets it."""
 
     def feature_settings(self, settings: TaskSettings) -> tuple[object, ...]:
         """Return those of `settings` that change the features."""
@@ -85,9 +87,10 @@ class Precomputing(ModeStep):
 
     @abstractmethod
     def precompute(self, inputs: Inputs, folder: Path, runtime: Runtime) -> None:
-        """Write the features of every example to `folder`.
+        """Write the features of every example to files in `folder`.
 
-        The folder is empty, or holds what the same call left when it was interrupted.
+        The folder is empty, unless the step `resumes` and an interrupted call left files there.
+        Such a step keeps whatever is not a feature in a subfolder, which is not cached.
         """
 
     @abstractmethod

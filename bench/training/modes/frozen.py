@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from bench.encoders.windows import Windows
 from bench.training.activations import Activations, activation_bytes, write_activations
-from bench.training.batches import DRAFT
+from bench.training.batches import PROGRESS
 from bench.training.bodies import Body, SpanVectors, StoredVectors, StoredWords, encode_once
 from bench.training.fast.dropout import FastDropout
 from bench.training.fast.forward import accelerate, vectors_at
@@ -30,6 +30,7 @@ class Step(Precomputing):
     """Trains on stored vectors, on one CPU core."""
 
     stores = "vectors"
+    resumes = True
 
     @contextmanager
     def body(self, inputs: Inputs, runtime: Runtime) -> Iterator[tuple[Body, Runtime]]:
@@ -48,8 +49,7 @@ class Step(Precomputing):
         encoder, windows = inputs.encoder(), inputs.windows()
         pooled, tagged = _apart(windows)
         if len(pooled):
-            draft = (folder / _VECTORS).with_suffix(DRAFT)
-            np.save(folder / _VECTORS, encode_once(encoder, pooled, runtime, draft))
+            np.save(folder / _VECTORS, encode_once(encoder, pooled, runtime, folder / PROGRESS))
         if len(tagged):
             accelerate(encoder.float().to(runtime.device).eval())
 

@@ -35,6 +35,7 @@ class Step(Precomputing):
     """Trains the top layers, on stored activations where it can."""
 
     stores = "activations"
+    resumes = True
 
     @contextmanager
     def body(self, inputs: Inputs, runtime: Runtime) -> Iterator[tuple[Body, Runtime]]:
