@@ -9,6 +9,7 @@ from bench.cli import console, options
 from bench.cli.console import notify
 from bench.cli.default_suite import suggesting_suite
 from bench.cli.text_output import check_text_output
+from bench.counts import counted
 from bench.errors import BenchError
 
 if TYPE_CHECKING:
@@ -59,10 +60,12 @@ def export(
     known = meanings(ontology, guide)
     if undefined := [key for key in ontology if (key, "", "") not in known]:
         notify(
-            f"The Guide sheet does not define {len(undefined):,} of the {len(ontology):,} "
-            "concepts. Add [[guide]] tables to the suite's file, so that annotators agree on them."
+            f"The Guide sheet does not define {len(undefined):,} of the "
+            f"{counted(len(ontology), 'concept')}. Add [[guide]] tables to the suite's file, so "
+            "that annotators agree on them."
         )
-    notify(f"Wrote {rows:,} blank rows to label, with {len(batch.notes):,} whole notes, to {out}")
+    whole = counted(len(batch.notes), "whole note")
+    notify(f"Wrote {counted(rows, 'blank row')} to label, with {whole}, to {out}")
 
 
 @app.command("import")
@@ -79,8 +82,8 @@ def import_(
     write_notes(out, notes)
     labelled = [bool(span.attributes) for note in notes for span in note.spans]
     notify(
-        f"Wrote {len(notes):,} notes to {out}: {sum(labelled):,} spans with labels, "
-        f"{labelled.count(False):,} without"
+        f"Wrote {counted(len(notes), 'note')} to {out}: {counted(sum(labelled), 'span')} with "
+        f"labels, {labelled.count(False):,} without"
     )
 
 
@@ -109,11 +112,12 @@ def agree(
     headers = ["Attribute", "Spans", "Agreed", "Kappa"]
     console.out.print(tabulate(rows, headers, floatfmt=".3f", intfmt=",", missingval="undefined"))
     if alone := len(first.answers.keys() ^ second.answers.keys()):
-        notify(f"{alone:,} spans were reviewed by one annotator only, whose labels stand.")
+        spans = counted(alone, "span was", "spans were")
+        notify(f"{spans} reviewed by one annotator only, whose labels stand.")
     if out:
         notify(
-            f"Wrote {write_workbook(out, batch):,} disagreements to {out}. It carries the other "
-            "labels too, so once it is resolved, import it alone."
+            f"Wrote {counted(write_workbook(out, batch), 'disagreement')} to {out}. It carries the "
+            "other labels too, so once it is resolved, import it alone."
         )
 
 
@@ -123,5 +127,5 @@ def _read(path: Path) -> "Filled":
     book = read_workbook(path)
     done = "reviewed" if book.batch.disputes is None else "resolved"
     deleted = f", {book.deleted:,} deleted" if book.deleted else ""
-    notify(f"{path}: {len(book.answers):,} of {book.rows:,} rows {done}{deleted}")
+    notify(f"{path}: {len(book.answers):,} of {counted(book.rows, 'row')} {done}{deleted}")
     return book

@@ -11,6 +11,7 @@ from typer import Option, Typer
 from bench.cli import options
 from bench.cli.console import out
 from bench.cli.durations import parse_duration
+from bench.counts import counted
 from bench.errors import BenchError
 
 app = Typer(no_args_is_help=True, help="See what the cache holds, and make it smaller.")
@@ -54,7 +55,7 @@ def prune(
     before = time.time() - parse_duration(older_than) if older_than else 0
     room = -1 if everything else _parse_size(max_size) if max_size else float("inf")
     removed = Cache(cache).prune(before, room)
-    out.print(f"Removed {len(removed):,} jobs, {decimal(sum(s.size for s in removed))}.")
+    out.print(f"Removed {counted(len(removed), 'job')}, {decimal(sum(s.size for s in removed))}.")
 
 
 def _parse_size(text: str) -> float:

@@ -8,6 +8,7 @@ from pathlib import Path
 from tabulate import tabulate
 
 from bench.cli.console import notify, out
+from bench.counts import counted
 from bench.errors import BenchError
 from bench.notes.note import Note
 from bench.notes.parsing.fields import is_name
@@ -107,21 +108,22 @@ def _facts(summary: Summary, listed: Collection[str], locate: bool) -> Iterator[
     patients = f"{total['patients']:,}"
     if total["anonymous"]:
         patients += (
-            f"; {total['anonymous']:,} notes have no patient id, so each distinct text counts as a "
-            "patient and scores may be too high"
+            f"; {counted(total['anonymous'], 'note has', 'notes have')} no patient id, so each "
+            "distinct text counts as a patient and scores may be too high"
         )
     yield "patients", patients
     repeats = "none"
     if summary.first_repeat:
         repeats = (
-            f"{total['repeats']:,} notes repeat an earlier text, and {total['shared']:,} "
-            "texts belong to several patients. "
+            f"{counted(total['repeats'], 'note repeats', 'notes repeat')} an earlier text, and "
+            f"{counted(total['shared'], 'text belongs', 'texts belong')} to several patients. "
         )
         first = f"First, {' repeats '.join(summary.first_repeat)}"
         repeats += first if locate else "--locate names the first."
     yield "duplicates", repeats
     negative = f" ({total['negative']:,} with no finding)" if total["labelled"] else ""
-    yield "labelled", f"{total['spans']:,} spans, {total['labelled']:,} whole notes{negative}"
+    whole = counted(total["labelled"], "whole note")
+    yield "labelled", f"{counted(total['spans'], 'span')}, {whole}{negative}"
     for kind in sorted(summary.classes):
         yield from _class_facts(summary, kind, listed, locate)
 
@@ -165,6 +167,6 @@ def _show_tasks(suite: Suite) -> None:
         rows.append(
             [task.name, len(task.labels), len(set(task.patients)), listed * (not free_text)]
         )
-    examples = "".join(f"{count:,} {unit}s, " for unit, count in suite.units.items())
-    out.print(f"{suite.name}: {examples}{suite.patients:,} labelled patients\n")
+    examples = "".join(f"{counted(count, unit)}, " for unit, count in suite.units.items())
+    out.print(f"{suite.name}: {examples}{counted(suite.patients, 'labelled patient')}\n")
     out.print(tabulate(rows, ["task", "examples", "patients", "classes"], disable_numparse=[0, 3]))

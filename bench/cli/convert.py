@@ -10,6 +10,7 @@ from typer import Argument, Option
 from bench.cli import options
 from bench.cli.console import notify
 from bench.cli.text_output import check_text_output
+from bench.counts import counted
 
 
 def command(
@@ -18,7 +19,6 @@ def command(
     columns: options.Columns = "",
 ) -> None:
     """Convert notes and their annotations to JSON Lines."""
-    from bench.leaderboards.render.wording import counted
     from bench.notes.formats.jsonl import write_notes
     from bench.notes.note import Note
     from bench.notes.reading import read_notes
@@ -34,7 +34,7 @@ def command(
     count = write_notes(out, notes())
     if seen["anonymous"]:
         notify(
-            f"{path}: {seen['anonymous']:,} notes have no patient id. Scores are too high if one "
-            "patient's notes land in different folds."
+            f"{path}: {counted(seen['anonymous'], 'note has', 'notes have')} no patient id. "
+            "Scores are too high if one patient's notes land in different folds."
         )
     notify(f"Wrote {counted(count, 'note')} with {counted(seen['spans'], 'span')} to {out}")

@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from bench.cli import options
 from bench.cli.console import notify
+from bench.counts import counted
 
 BoardArgument = Annotated[Path, Argument(metavar="BOARD", help="A board's folder.")]
 DataOption = Annotated[
@@ -37,7 +38,6 @@ def command(
     from bench.analysis.errors.mistakes import review
     from bench.analysis.joining import join, open_board
     from bench.analysis.outputs import check_private, write_private
-    from bench.leaderboards.render.wording import counted
     from bench.runs.jobs.cache import Cache
 
     formats = {".html": page.document, ".csv": spreadsheet.document}

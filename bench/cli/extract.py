@@ -9,6 +9,7 @@ from bench.cli import console, options
 from bench.cli.console import notify
 from bench.cli.default_suite import ADVICE, suggesting_suite
 from bench.cli.text_output import check_text_output
+from bench.counts import counted
 from bench.errors import BenchError
 
 
@@ -25,7 +26,6 @@ def command(
     """Mark candidate mentions of the suite's concepts in free text and ICD-10 codes."""
     from tabulate import tabulate
 
-    from bench.leaderboards.render.wording import counted
     from bench.notes.formats.jsonl import write_notes
     from bench.notes.reading import read_notes
     from bench.phenotyping.extraction.counts import Counts, with_candidates
@@ -55,6 +55,6 @@ def command(
     if suite is None and not (counts.origins or counts.kept):
         notify(f"Nothing matched. {ADVICE}")
     if counts.kept:
-        notify(f"Kept the {counts.kept:,} spans that the notes already had.")
+        notify(f"Kept the {counted(counts.kept, 'span')} that the notes already had.")
     spans = counted(counts.added.total(), "new span")
     notify(f"Wrote {counted(written, 'note')} with {spans} to {out}")

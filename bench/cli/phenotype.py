@@ -10,6 +10,7 @@ from bench.cli import options
 from bench.cli.console import notify
 from bench.cli.console import out as stdout
 from bench.cli.text_output import check_text_output
+from bench.counts import counted
 from bench.errors import BenchError
 
 
@@ -68,6 +69,7 @@ def command(
     for notice in notices(phenotyper.manifest, tally):
         notify(notice)
     stdout.print(
-        f"{out}: {tally['mentions']:,} mentions in {tally['notes']:,} notes, after dropping "
-        f"{tally['invalid']:,} judged invalid.\n{table}: {tally['rows']:,} rows."
+        f"{out}: {counted(tally['mentions'], 'mention')} in {counted(tally['notes'], 'note')}, "
+        f"after dropping {tally['invalid']:,} judged invalid.\n"
+        f"{table}: {counted(tally['rows'], 'row')}."
     )

@@ -8,6 +8,7 @@ from typer import Argument, Option
 from bench.cli import options
 from bench.cli.console import notify
 from bench.cli.console import out as stdout
+from bench.counts import counted
 
 
 def command(
@@ -36,7 +37,6 @@ def command(
     fields = options.parse_columns(columns)
 
     from bench.cli.progress import showing_progress
-    from bench.leaderboards.render.wording import counted
     from bench.models.predicting.model import load_model
     from bench.models.predicting.to_file import count_notes, write_predictions
 
@@ -47,7 +47,7 @@ def command(
     with showing_progress() as show:
 
         def on_progress(done: int) -> None:
-            show(done / total, f"{done:,} of {total:,} notes")
+            show(done / total, f"{done:,} of {counted(total, 'note')}")
 
         write_predictions(loaded, notes, fields, out, tally, on_progress)
     for notice in tally.notices():

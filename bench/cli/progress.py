@@ -10,7 +10,7 @@ from tabulate import tabulate
 
 from bench.cli.console import err, notify
 from bench.cli.durations import format_duration
-from bench.leaderboards.render.wording import counted
+from bench.counts import counted
 from bench.runs.execution.execute import OnProgress
 from bench.runs.planning.cheaper import cheaper_ways
 from bench.runs.planning.plan import Plan

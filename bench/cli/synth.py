@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 import typer
 
 from bench.cli.console import notify
+from bench.counts import counted
 from bench.files import check_output
 
 Cohort = Literal["labelled", "clinic"]
@@ -34,4 +35,4 @@ def command(
     check_output(out, ".jsonl", [])
     notes = load_generator(generator, content).notes(patients, seed, cohort)
     count = write_notes(out, notes)
-    notify(f"Wrote {count:,} synthetic notes of {patients:,} patients to {out}")
+    notify(f"Wrote {counted(count, 'synthetic note')} of {counted(patients, 'patient')} to {out}")

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from bench.counts import counted
 from bench.errors import BenchError, suggestion
 from bench.leaderboards.board import Board, Comparison, Row, Statistics, TaskSummary
 from bench.leaderboards.kinds import board_kind
@@ -108,7 +109,7 @@ def text(pair: Pair) -> str:
         body.append([*_line(task.name, a.score, b.score, pair.tasks[task.name]), notes])
     body.append([*_line("All tasks", pair.a.score, pair.b.score, pair.overall), ""])
     top = [*pair.board.notices, f"A: {pair.a.name}", f"B: {pair.b.name}"]
-    pairs = wording.counted(len(pair.board.comparisons), "pair")
+    pairs = counted(len(pair.board.comparisons), "pair")
     bottom = [
         f"Tasks are corrected among themselves, and their mean over the board's {pairs}.",
         *wording.lone_classes(pair.board),

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections import defaultdict
 
+from bench.counts import agreeing, counted
 from bench.notes.note import Note
 from bench.notes.parsing.cells import NULLS
 from bench.notes.parsing.dates import has_year_last
@@ -70,7 +71,8 @@ class ConsistencyChecks:
                 )
         if self._cut * 2 > self._spans:
             source.tell(
-                f"warning: {self._cut:,} of {self._spans:,} spans start or end inside a word. "
+                f"warning: {self._cut:,} of {counted(self._spans, 'span')} "
+                f"{agreeing(self._cut, 'starts or ends', 'start or end')} inside a word. "
                 "Offsets count characters from 0, and the end is exclusive."
             )
         if self._stored_date and self._written_date:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from bench.counts import agreeing, counted
 from bench.files import atomic
 from bench.models.manifest import Manifest
 from bench.models.phenotyper import Phenotyper
@@ -35,9 +36,10 @@ def notices(manifest: Manifest, tally: Counter[str]) -> Iterator[str]:
     if manifest.synthetic:
         yield "This model was fitted on synthetic notes. Expect many errors on real ones."
     if tally["unknown"]:
-        yield f"{tally['unknown']:,} spans are of concepts that the model lacks, and are left out."
+        yield f"Left out {counted(tally['unknown'], 'span')} whose concept the model lacks."
     if sides := tally["guessed laterality"]:
-        yield f"{sides:,} mentions have no side, since no word near them states the model's answer."
+        mentions = counted(sides, "mention has", "mentions have")
+        yield f"{mentions} no side, since no word nearby states the model's answer."
     if not is_about_eyes(manifest):
         yield "The timeline is empty: none is defined for this model's concepts."
     elif not can_tabulate(manifest):
@@ -47,6 +49,7 @@ def notices(manifest: Manifest, tally: Counter[str]) -> Iterator[str]:
         )
     elif tally["unplaced"]:
         yield (
-            f"{tally['unplaced']:,} notes lack a patient or a date, so each has rows of its own in "
-            "the timeline. --columns names those fields."
+            f"{counted(tally['unplaced'], 'note lacks', 'notes lack')} a patient or a date, so "
+            f"{agreeing(tally['unplaced'], 'it', 'each')} has rows of its own in the timeline. "
+            "--columns names those fields."
         )

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
+from bench.counts import agreeing, counted
 from bench.digests import digest
 from bench.errors import BenchError, Notify
 from bench.notes.consistency import patient_core
@@ -92,15 +93,18 @@ def file_corpus(
     if not kept:
         raise BenchError(f"{path}: every note is blank or belongs to an annotated patient")
     if dropped:
-        notify(f"{path}: left out {dropped:,} notes that are blank or of annotated patients.")
+        left_out = counted(dropped, "note that is", "notes that are")
+        notify(f"{path}: left out {left_out} blank or of annotated patients.")
     if unidentified:
         notify(
-            f"warning: {unidentified:,} notes of {path} have no patient id. Annotated texts are "
+            f"warning: {counted(unidentified, 'note')} of {path} "
+            f"{agreeing(unidentified, 'has', 'have')} no patient id. Annotated texts are "
             "left out, but other notes of the same patients cannot be told and are pretrained on."
         )
     if strangers:
         notify(
-            f"warning: {strangers:,} notes of {path} have a labelled note's text under another "
+            f"warning: {counted(strangers, 'note')} of {path} "
+            f"{agreeing(strangers, 'has', 'have')} a labelled note's text under another "
             "patient id. If the two files number patients differently, the labelled patients' "
             "other notes are pretrained on, and scores come out too high."
         )

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from bench.counts import counted
 from bench.digests import derive_seed
 from bench.errors import BenchError, raise_problems
 from bench.tasks.examples import Task
@@ -26,8 +27,8 @@ def with_training_patients(suite: Suite, count: int) -> list[Split]:
     if count > (most := min(training_patients(suite))):
         where = "one of the splits" if len(suite.splits) > 1 else "the split"
         raise BenchError(
-            f"--train-patients {count}: {where} has only {most:,} training patients. The word "
-            "'all' stands for every one, as in --train-patients 10,all."
+            f"--train-patients {count}: {where} has only {counted(most, 'training patient')}. "
+            "The word 'all' stands for every one, as in --train-patients 10,all."
         )
     splits = [_subset(suite, fold, count) for fold in range(len(suite.splits))]
     raise_problems(

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from bench.counts import counted
 from bench.notes.note import Note
 from bench.tasks.examples import Task, wording
 from bench.tasks.splits import Cohort, Split
@@ -16,18 +17,20 @@ def split_problem(task: Task, splits: Sequence[Split]) -> str | None:
     patients = len(np.unique(task.patients))
     # A site may lack a task's examples, but dealing leaves a fold empty only if patients run out.
     if len(splits) > 1 and len(tested) < len(splits) and not splits[0].group:
-        return f"has too few patients: its {patients} fill {len(tested)} of the {len(splits)} folds"
+        fill = counted(patients, "fills", "fill")
+        return f"has too few patients: its {fill} {len(tested)} of the {len(splits)} folds"
     if not any(task.counts(parts.test).any() for parts in tested.values()):
-        return f"has no label to test on, among its {patients:,} patients"
+        return f"has no label to test on, among its {counted(patients, 'patient')}"
     for fold, parts in tested.items():
         where = f" in fold {fold}" if len(splits) > 1 else ""
         if len(parts.train) and not task.size(parts.train):
-            return f"has no label to train on{where}, in {len(parts.train):,} training notes"
+            notes = counted(len(parts.train), "training note")
+            return f"has no label to train on{where}, in {notes}"
         if not (len(parts.train) and len(parts.validation)):
             left = len(np.unique(task.patients[np.r_[parts.train, parts.validation]]))
             return (
                 f"has nothing to {'validate' if len(parts.train) else 'train'} on{where}, with "
-                f"{left:,} of its {patients:,} patients left beside the test set"
+                f"{left:,} of its {counted(patients, 'patient')} left beside the test set"
             )
     return None
 

@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import AfterValidator
 
+from bench.counts import agreeing
 from bench.digests import digest
 from bench.errors import BenchError
 from bench.notes.note import Note, SplitName
@@ -160,7 +161,8 @@ def _require(cohort: Cohort, values: Sequence[object], what: str, advice: str) -
             raise BenchError(f"the labelled notes have no {what}. {advice}")
         first = min(lacking.values(), key=lambda origin: (len(origin), origin))
         count = f"{len(lacking):,} of {total:,} labelled notes"
-        raise BenchError(f"{count} have no {what}, such as {first}. {advice}")
+        have = agreeing(len(lacking), "has", "have")
+        raise BenchError(f"{count} {have} no {what}, such as {first}. {advice}")
 
 
 def _testing(cohort: Cohort, test: NDArray[np.bool_], group: str = "") -> Split:

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from bench.counts import counted
 from bench.digests import derive_seed, digest
 from bench.errors import BenchError, Notify, ignore, located, raise_problems, suggestion
 from bench.network import download
@@ -281,8 +282,9 @@ def _read(source: Source, definition: SuiteDefinition) -> list[Note]:
     notes = list(notes_of(source, definition.reader))
     if anonymous := sum(note.patient is None for note in notes):
         notify(
-            f"{path}: {anonymous:,} notes have no patient id, so each distinct text counts as a "
-            "patient. Scores are too high if one patient's notes land in different folds."
+            f"{path}: {counted(anonymous, 'note has', 'notes have')} no patient id, so each "
+            "distinct text counts as a patient. Scores are too high if one patient's notes land in "
+            "different folds."
         )
     return notes
 

@@ -18,7 +18,7 @@ def test_check_shows_columns_patients_labels_sparse_classes_and_duplicates(tmp_p
     for fact in (
         "format a table with commas columns text = 'WORDS'; patient = 'MRN'; labels = 'label'",
         "ignored 'site'",
-        "patients 10 duplicates 1 notes repeat an earlier text, and 1 texts belong to several",
+        "patients 10 duplicates 1 note repeats an earlier text, and 1 text belongs to several",
         "labels Mass 6, Edema 4 sparse in fewer patients than the 5 folds: Edema 4",
         "10 documents, 10 labelled patients",
         "10 whole notes (0 with no finding)",
@@ -32,7 +32,7 @@ def test_check_takes_a_folder_of_unlabelled_notes(tmp_path):
     done = bench("check", tmp_path)
     assert done.returncode == 0
     assert "text files" in done.stdout
-    assert "1 notes have no patient id" in done.stdout
+    assert "1 note has no patient id" in done.stdout
 
 
 def test_check_does_not_show_labels_that_may_be_free_text(tmp_path):
@@ -66,7 +66,7 @@ def test_a_folders_file_names_are_shown_only_when_asked(tmp_path):
     for name in ("1.txt", "2.txt"):
         (tmp_path / f"{SECRET}_{name}").write_text("Copied forward.")
     plain, asked = bench("check", tmp_path), bench("check", tmp_path, "--locate")
-    assert "1 notes repeat an earlier text" in plain.stdout
+    assert "1 note repeats an earlier text" in plain.stdout
     assert "--corpus, but not --data" in plain.stdout
     assert SECRET not in plain.stdout + plain.stderr
     assert f"{SECRET}_2.txt repeats" in asked.stdout

@@ -54,7 +54,7 @@ def test_a_note_that_mentions_a_link_or_a_file_is_a_note(tmp_path):
 
 def test_a_rare_message_that_is_only_a_web_address_gets_a_warning(tmp_path):
     assert len(notes_of(tmp_path, ["a", "b", "https://x.example/leaflet"], notices := [])) == 3
-    assert "1 of 3 texts are only a web address" in notices[0]
+    assert "1 of 3 texts is only a web address" in notices[0]
 
 
 def test_one_stored_file_among_notes_is_refused(tmp_path):

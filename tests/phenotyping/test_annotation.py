@@ -277,7 +277,7 @@ def test_kappa_is_scikit_learns_on_the_rows_that_both_reviewed(folder):
     assert table["laterality"] == ["30", str(agreed), f"{cohen_kappa_score(first, second):.3f}"]
     assert table["negated"] == ["30", "30", "undefined"]
     assert table["valid"] == ["31", "30", "0.000"]
-    assert "1 spans were reviewed by one annotator only" in done.stderr
+    assert "1 span was reviewed by one annotator only" in done.stderr
 
 
 def test_resolved_disagreements_import_to_the_final_labels(blank, folder):

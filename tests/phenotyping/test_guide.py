@@ -81,7 +81,7 @@ def test_a_suite_can_replace_a_built_in_definition(folder):
 
 
 def test_workbooks_with_and_without_definitions_go_together(folder):
-    assert "does not define 1 of the 1 concepts" in export(folder, "K", KNEES, "bare.xlsx").stderr
+    assert "does not define 1 of the 1 concept." in export(folder, "K", KNEES, "bare.xlsx").stderr
     export(folder, "K", KNEES + GUIDE)
     fill(folder / "bare.xlsx", {2: {"Size": "Small"}}, "a.xlsx")
     fill(folder / "w.xlsx", {2: {"Size": "Large"}}, "b.xlsx")

@@ -106,7 +106,7 @@ def test_raw_notes_become_mentions_and_a_timeline_without_the_false_matches(phen
         "e,007,2021-07-01,nothing to find",
     )
     assert "3 mentions in 5 notes, after dropping 1 judged invalid" in done.stdout
-    assert "1 notes lack a patient or a date" in done.stderr
+    assert "1 note lacks a patient or a date, so it has" in done.stderr
     assert tiny.SECRET not in done.stdout + done.stderr
     mention = lines("found.jsonl")[1]
     assert mention.pop("probabilities")["laterality"] == pytest.approx({"OD": 0, "OS": 1}, abs=0.2)
@@ -133,7 +133,7 @@ def test_a_side_that_the_note_never_names_is_not_made_up(phenotype):
     (mention,) = lines("found.jsonl")
     assert "laterality" in mention["probabilities"].keys() - mention["attributes"].keys()
     assert [row["eye"] for row in timeline()] == ["unknown"]
-    assert "1 mentions have no side" in done.stderr
+    assert "1 mention has no side" in done.stderr
 
 
 def test_batches_change_no_mention(phenotype, monkeypatch):

@@ -37,7 +37,7 @@ def site(name):
         ("given", lambda n: {"split": "test"}, "no labelled note has the split 'train'"),
         ("by=ward", lambda n: site("a"), "no metadata field 'ward'. Theirs are .?site"),
         ("by=site", lambda n: site("a"), "same value"),
-        ("by=site", lambda n: site("ab"[n % 2]) if n else {}, "1 of 60 .* have no 'site'"),
+        ("by=site", lambda n: site("ab"[n % 2]) if n else {}, "1 of 60 .* has no 'site'"),
         ("by=site", lambda n: site(f"{tiny.SECRET}{n}"), "has 60 values"),
         ("by=site", lambda n: site("ab"[n % 2]), "nothing to train on in fold 0, with 0 of its 30"),
         ("after=2020-01-01", lambda n: {}, "the labelled notes have no date"),

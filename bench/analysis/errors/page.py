@@ -11,6 +11,7 @@ import jinja2
 
 from bench.analysis.errors import good_rows
 from bench.analysis.errors.mistakes import Mistake, Review
+from bench.counts import counted
 from bench.leaderboards.render import wording
 
 _AT_ONCE = 50
@@ -33,7 +34,7 @@ def document(review: Review) -> bytes:
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    environment.filters |= {"number": wording.number, "counted": wording.counted}
+    environment.filters |= {"number": wording.number, "counted": counted}
     script = _asset("errors.js")
     texts = dict.fromkeys(mistake.note.text for mistake in review.mistakes)
     page = environment.from_string(_asset("errors.html")).render(

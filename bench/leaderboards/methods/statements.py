@@ -5,13 +5,14 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from bench.arms import MODES, STAGES
+from bench.counts import counted
 from bench.leaderboards.board import Board, Row
 from bench.leaderboards.kinds import board_kind
 from bench.leaderboards.methods import references
 from bench.leaderboards.methods.references import Reference
 from bench.leaderboards.papers import caveats
 from bench.leaderboards.render import marks, wording
-from bench.leaderboards.render.wording import counted, listed, number
+from bench.leaderboards.render.wording import listed, number
 from bench.tasks.kinds import task_kind
 
 _SPLITS = {

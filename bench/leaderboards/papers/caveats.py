@@ -3,8 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
+from bench.counts import counted
 from bench.leaderboards.board import Comparison
-from bench.leaderboards.render.wording import counted, listed
+from bench.leaderboards.render.wording import listed
 from bench.leaderboards.results import Mark, ProtocolRecord, RowRecord
 
 _UNLIKE_SIZES = 1.5

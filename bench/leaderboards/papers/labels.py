@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from bench.arms import RANDOM, UNFROZEN
+from bench.counts import counted
 from bench.leaderboards.board import Board, Limits, Row, TaskSummary
-from bench.leaderboards.render.wording import counted, number
+from bench.leaderboards.render.wording import number
 from bench.leaderboards.results import TRAINED_BASELINES
 
 F1_AVERAGES = {

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from bench.counts import counted
 from bench.leaderboards.board import Board, DocumentScore, Row, TaskSummary
 from bench.leaderboards.papers import caveats, labels
 from bench.leaderboards.papers.harrigian_tables import Table
@@ -44,7 +45,7 @@ def _scores_by_label(
     board: Board, task: TaskSummary, rows: Sequence[Row], scores: Sequence[DocumentScore]
 ) -> Iterator[Table]:
     def table(name: str, body: list[list[str]], notes: Sequence[str] = ()) -> Table:
-        tested = wording.counted(task.n, "tested document")
+        tested = counted(task.n, "tested document")
         part = f", for {len(rows)} of the {len(board.ranked)} rows" * (
             len(rows) < len(board.ranked)
         )

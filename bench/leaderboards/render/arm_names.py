@@ -1,7 +1,7 @@
 """Arms and baselines in plain words, for a reader who does not know their names."""
 
 from bench.arms import FROZEN, LORA, TOP, UNFROZEN, Arm, Mode
-from bench.leaderboards.render.wording import counted
+from bench.counts import counted
 from bench.leaderboards.results import RowRecord
 
 _MODE_WORDS = {

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from statistics import fmean
 
+from bench.counts import counted
 from bench.leaderboards.board import Board, ReliabilityBin, Row, TaskSummary
 from bench.leaderboards.render.subsets import Table
-from bench.leaderboards.render.wording import counted, number
+from bench.leaderboards.render.wording import number
 from bench.stats.calibration import BINS
 
 COLUMNS = {"brier": "brier", "calibration_error": "error"}

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from bench.counts import counted
 from bench.leaderboards.board import Board, Saving
 from bench.leaderboards.render.subsets import Table, with_interval
 
@@ -41,11 +42,12 @@ def _sentence(saving: Saving) -> str:
     goal = f"what {saving.b} scores with {saving.patients:,}"
     if saving.high == saving.first:
         return (
-            f"{saving.a} saves at least {saving.patients - high:,} labelled patients: with "
-            f"{high:,}, the fewest tried, it passes {goal}."
+            f"{saving.a} saves at least {counted(saving.patients - high, 'labelled patient')}: "
+            f"with {high:,}, the fewest tried, it passes {goal}."
         )
     or_fewer = [" or fewer" * (size == saving.first) for size in (saving.needed, saving.low)]
     return (
-        f"{saving.a} saves about {saving.patients - needed:,} labelled patients: it needs "
-        f"{needed:,}{or_fewer[0]} (95% interval {low:,}{or_fewer[1]} to {high:,}) to reach {goal}."
+        f"{saving.a} saves about {counted(saving.patients - needed, 'labelled patient')}: it "
+        f"needs {needed:,}{or_fewer[0]} (95% interval {low:,}{or_fewer[1]} to {high:,}) to reach "
+        f"{goal}."
     )

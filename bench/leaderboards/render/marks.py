@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 
+from bench.counts import counted
 from bench.leaderboards.board import Board, Row
 from bench.leaderboards.papers.labels import totals
-from bench.leaderboards.render.wording import COLLAPSED, counted
+from bench.leaderboards.render.wording import COLLAPSED
 from bench.leaderboards.results import LSTM, Mark
 
 MANY_CUT = 0.1

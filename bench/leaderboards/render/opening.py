@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Sequence
 
 from bench.arms import UNFROZEN
+from bench.counts import counted
 from bench.leaderboards.board import Board, Comparison, Row
 from bench.leaderboards.papers import caveats
 from bench.leaderboards.papers.contrasts import SPECIALISED
 from bench.leaderboards.render import arm_names, marks, wording
-from bench.leaderboards.render.wording import counted, listed, number
+from bench.leaderboards.render.wording import listed, number
 from bench.leaderboards.scoring.pairs import Pairs
 
 MOST_NAMED = 6
@@ -88,7 +89,7 @@ def limits(board: Board) -> list[str]:
         if mark not in board.suite.marks  # A notice says the same.
     ]
     if unscored := len(board.rows) - len(board.ranked):
-        found.append(f"{counted(unscored, 'row')} {'have' if unscored > 1 else 'has'} no score.")
+        found.append(f"{counted(unscored, 'row has', 'rows have')} no score.")
     return found
 
 

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from bench.counts import counted
 from bench.leaderboards.board import Board, Row, SubsetScore
-from bench.leaderboards.render.wording import counted, number
+from bench.leaderboards.render.wording import number
 
 
 class Table(NamedTuple):

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from statistics import median
 
 from bench.arms import MODES, STAGES, Mode, Stage
+from bench.counts import counted
 from bench.leaderboards.board import SPARSE_BELOW, Board, Comparison, Row, TaskScore
 from bench.leaderboards.kinds import board_kind
 from bench.leaderboards.results import RowRecord
@@ -66,11 +67,6 @@ def duration(seconds: float) -> str:
     if seconds < 120:
         return f"{seconds:.0f} s"
     return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
-
-
-def counted(count: int, noun: str) -> str:
-    """Format a count with its noun, such as `1 task` or `2 tasks`."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def listed(words: Iterable[str], joint: str = "and", most: int | None = None) -> str:

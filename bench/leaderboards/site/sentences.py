@@ -5,11 +5,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from bench.arms import ARMS
+from bench.counts import counted
 from bench.leaderboards.board import Board
 from bench.leaderboards.papers import caveats
 from bench.leaderboards.render import arm_names, marks, opening
 from bench.leaderboards.render.opening import MOST_NAMED
-from bench.leaderboards.render.wording import counted, listed
+from bench.leaderboards.render.wording import listed
 from bench.leaderboards.scoring.pairs import Pairs
 from bench.leaderboards.site.effects import effects, pooled_notes
 from bench.leaderboards.site.standings import Standing, Standings

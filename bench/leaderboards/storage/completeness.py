@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from bench.counts import counted
 from bench.errors import BenchError
 from bench.leaderboards.kinds import board_kind
 from bench.leaderboards.results import RowRecord, SuiteRecord
@@ -41,7 +42,8 @@ def check_complete(
             if folds < suite.folds and examples != expected:
                 raise BenchError(f"{where} has lines for {folds} of the {suite.folds} folds")
             if expected not in (None, examples):
-                raise BenchError(f"{where} has {examples:,} examples, and {expected:,} were tested")
+                found, due = counted(examples, "example"), counted(expected, "was", "were")
+                raise BenchError(f"{where} has {found}, and {due} tested")
             if not kind.has_each_line_once(own):
                 raise BenchError(f"{where} has lines that are missing or doubled")
     if left:

@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from bench.counts import counted
 from bench.errors import BenchError
-from bench.leaderboards.render.wording import counted
 from bench.models.manifest import Manifest
 from bench.notes.note import Note
 from bench.tasks.answer import Answer

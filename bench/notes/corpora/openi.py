@@ -7,6 +7,7 @@ from pathlib import Path
 
 from defusedxml import ElementTree
 
+from bench.counts import counted
 from bench.digests import digest
 from bench.errors import BenchError, Notify
 from bench.notes import limits
@@ -83,7 +84,8 @@ def _rows(
         if len(row) >= width and not any(map(str.strip, row[len(names) :])):
             yield f"{path}:{number}", {n: cell for n, cell in zip(names, row, strict=False) if n}
         else:
-            source.problem(f"{path}:{number}", f"{len(row)} cells under {width} headings")
+            found = counted(len(row), "cell")
+            source.problem(f"{path}:{number}", f"{found} under {width} headings")
 
 
 def _reports(source: Source, folder: Path, *, packed: bool) -> Iterator[tuple[str, str]]:

@@ -4,6 +4,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from bench.counts import agreeing
 from bench.errors import BenchError
 from bench.notes.formats.jsonl import objects
 from bench.notes.parsing import fields, offsets
@@ -61,9 +62,10 @@ def records(source: Source, path: Path) -> Records:
                 negative |= record.get("labels") == []
             yield origin, record
     if bare and (negative or has_spans):
+        lack = agreeing(bare, "has no annotation, and counts", "have no annotation, and count")
         source.warn(
-            f"Documents may be unannotated: {bare:,} of {documents:,} have no annotation, and "
-            f"count as having no {'finding' if negative else 'entity'}. doccano also exports "
+            f"Documents may be unannotated: {bare:,} of {documents:,} {lack} "
+            f"as having no {'finding' if negative else 'entity'}. doccano also exports "
             "documents that nobody has read. Mark the finished ones as done there, and tick "
             "'Export only approved documents'. If all were read, use the file that `bench "
             "convert` makes of this one."

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from pydantic import Field
 
+from bench.counts import counted
 from bench.errors import BenchError
 from bench.notes.formats.fhir_patients import Patient, Patients, Reference
 from bench.notes.formats.jsonl import Shape, objects, shaped
@@ -114,8 +115,8 @@ def records(source: Source, *paths: Path) -> Records:
                 yield origin, record
     if unmatched := export.patients.unmatched:
         source.warn(
-            f"Patients may be counted twice: {unmatched:,} are known only by an identifier, and "
-            "others by an id. Include the Patient resources in the FHIR export."
+            f"Patients may be counted twice: {counted(unmatched, 'is', 'are')} known only by an "
+            "identifier, and others by an id. Include the Patient resources in the FHIR export."
         )
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from pydantic import AliasChoices, Field
 
+from bench.counts import agreeing
 from bench.errors import BenchError
 from bench.notes.formats.jsonl import Shape, objects, shaped
 from bench.notes.parsing import cells, fields, offsets
@@ -61,9 +62,10 @@ def records(source: Source, path: Path) -> Records:
             yield origin, record
     if unannotated and has_spans:
         source.warn(
-            f"Unannotated documents: {unannotated:,} of {tasks:,} tasks were skipped or never "
-            "annotated in Label Studio, and count as having no entity. Export only the annotated "
-            "tasks."
+            f"Unannotated documents: {unannotated:,} of {tasks:,} tasks "
+            f"{agreeing(unannotated, 'was', 'were')} skipped or never annotated in Label Studio, "
+            f"and {agreeing(unannotated, 'counts', 'count')} as having no entity. Export only the "
+            "annotated tasks."
         )
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from bench.counts import agreeing, counted
 from bench.errors import BenchError
 from bench.notes.formats.jsonl import Shape, objects, shaped
 from bench.notes.parsing import fields
@@ -88,13 +89,14 @@ def records(source: Source, path: Path) -> Records:
             yield text.origin, record
     if unasked:
         source.warn(
-            f"Labels never asked about: {unasked:,} texts of the Prodigy export have one accepted "
-            "label, and count as lacking those that nobody was asked about. If a text can have "
-            "several, answer every label for each text."
+            f"Labels never asked about: {counted(unasked, 'text')} of the Prodigy export "
+            f"{agreeing(unasked, 'has', 'have')} one accepted label, and "
+            f"{agreeing(unasked, 'counts', 'count')} as lacking those that nobody was asked about. "
+            "If a text can have several, answer every label for each text."
         )
     if suggested:
         source.warn(
-            f"Entities may be missing: in {suggested:,} texts of the Prodigy export, only "
+            f"Entities may be missing: in {counted(suggested, 'text')} of the Prodigy export, only "
             "suggested spans were judged. Complete them with Prodigy's ner.silver-to-gold."
         )
 

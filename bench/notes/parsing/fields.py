@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
+from bench.counts import counted
 from bench.errors import BenchError, suggestion
 from bench.notes.parsing.booleans import ticked
 from bench.notes.parsing.dates import ORDERS
@@ -176,7 +177,8 @@ def describe(source: Source, matched: Mapping[str, Sequence[str]], names: Sequen
     used = {name for found in matched.values() for name in found}
     if unused := [name for name in names if name and name not in used]:
         # One known key is too little to be sure that the others are not someone's data.
-        others = shown(unused) if len(matched) > 1 else f"the {len(unused)} other columns"
+        count = counted(len(unused), "other column")
+        others = shown(unused) if len(matched) > 1 else f"the {count}"
         source.understood["ignored"] = others
         if "text" in matched and "patient" not in matched and "patient" not in source.columns:
             source.tell(

@@ -2,6 +2,7 @@
 
 import re
 
+from bench.counts import agreeing, counted
 from bench.notes.note import Note
 from bench.notes.source import Source
 
@@ -44,11 +45,13 @@ class AddressCheck:
 
     def finish(self, source: Source) -> None:
         """Record a problem if half of the texts are addresses, and warn if fewer are."""
-        count = f"{self._addresses:,} of {self._notes:,}"
+        are = agreeing(self._addresses, "is", "are")
+        count = f"{self._addresses:,} of {counted(self._notes, 'text')} {are}"
         if self._addresses and self._addresses * 2 >= self._notes:
-            source.problem(self._first, f"{NOT_THE_TEXT}. {count} texts are such links")
+            links = agreeing(self._addresses, "such a link", "such links")
+            source.problem(self._first, f"{NOT_THE_TEXT}. {count} {links}")
         elif self._addresses:
             source.warn(
-                f"Links in place of notes: {count} texts are only a web address or a file's name. "
+                f"Links in place of notes: {count} only a web address or a file's name. "
                 "Links are not followed, so put the notes' own text there or leave them out."
             )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from bench.counts import counted
 from bench.digests import derive_seed
 from bench.notes.note import Note, Span
 from bench.notes.ontology import Ontology
@@ -39,7 +40,7 @@ def _notices(notes: Sequence[Note], tasks: Sequence[TaskDefinition]) -> Iterator
 
 
 def _notes_are(count: int) -> str:
-    return "1 note is" if count == 1 else f"{count:,} notes are"
+    return counted(count, "note is", "notes are")
 
 
 class DocumentKind(TaskKind):

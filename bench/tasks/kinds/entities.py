@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from bench.counts import agreeing, counted
 from bench.digests import derive_seed
 from bench.notes.note import Mention, Note, Span
 from bench.notes.ontology import Ontology
@@ -40,7 +41,8 @@ def _notices(notes: Sequence[Note], tasks: Sequence[TaskDefinition]) -> Iterator
     if empty := len(notes) - len(readable):
         yield f"empty notes left out: {empty:,}."
     if bare := sum(not note.spans for note in readable):
-        yield f"{bare:,} of {len(readable):,} notes have no span, and count as having no entity."
+        lack = agreeing(bare, "has no span, and counts", "have no span, and count")
+        yield f"{bare:,} of {counted(len(readable), 'note')} {lack} as having no entity."
     seen = {span.concept for note in readable for span in note.spans}
     for task in tasks:
         if absent := [concept for concept in _listed(task) if concept not in seen]:
@@ -49,7 +51,8 @@ def _notices(notes: Sequence[Note], tasks: Sequence[TaskDefinition]) -> Iterator
         for note in readable:
             counts.update(entities.span_obstacles(_gold(task, note), note.text))
         if counts["taggable"] < counts["all"]:
-            yield f"of {counts['all']:,} entities: {entities.describe_obstacles(counts)}."
+            found = counted(counts["all"], "entity", "entities")
+            yield f"of {found}: {entities.describe_obstacles(counts)}."
 
 
 def _listed(task: TaskDefinition) -> list[str]:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import Any
 
+from bench.counts import counted
 from bench.errors import BenchError
 from bench.notes.formats.table.rows import Matched, Row, Table, filled, merge
 from bench.notes.parsing import cells, fields
@@ -70,7 +71,8 @@ def joined_notes(
                 note.record["id"] = cells.identifier(group[0].cells[key[0]], "id")
         notes.append(note)
     source.tell(
-        f"{len(rows):,} rows are lines of {len(notes):,} notes, joined in the order of "
+        f"{counted(len(rows), 'row is a line', 'rows are lines')} of "
+        f"{counted(len(notes), 'note')}, joined in the order of "
         f"{fields.shown([line])}{' with a space between' if joint else ''}."
     )
     return notes, matched | {"id": key} if named else matched

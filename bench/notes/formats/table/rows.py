@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from bench.counts import counted
 from bench.errors import BenchError
 from bench.notes.parsing import cells, fields
 from bench.notes.parsing.header import NumberedRow, headings
@@ -17,7 +18,6 @@ Matched = dict[str, list[str]]
 NO_LABEL = "notes with nothing under labels, read as having no finding (not as unlabelled)"
 _NO_TEXT = "cells of text that hold only NA, NULL or the like, read as blank"
 _QUOTE_IT = "text with a separator or a line break in it needs quotes"
-_MISSHAPEN = "{} cells under {} headings. Each column needs a heading, and " + _QUOTE_IT
 _RUNS_ON = f"the text seems to run on into the next cell; {_QUOTE_IT}"
 _CUT_SHORT = (
     "the file ends within this row, after {} of its {} cells, so it may have been cut short. "
@@ -135,12 +135,12 @@ def _fitting(source: Source, table: Table, matched: Matched) -> Iterator[Numbere
             continue
         if open_cells and open_cells + len(row) - 1 <= width:
             # The row above stops at its text, and this one could be the rest of it.
-            source.problem(f"{table.where}:{open_line}", _MISSHAPEN.format(open_cells, width))
+            source.problem(f"{table.where}:{open_line}", _misshapen(open_cells, width))
         open_line, open_cells, cause = number, 0, ""
         if isinstance(row, Unterminated) and len(row) < width and not short:
             cause = _CUT_SHORT.format(len(row), width)
         elif not needed < len(row) <= widest or not all(map(cells.is_blank, row[width:])):
-            cause = _MISSHAPEN.format(len(row), width)
+            cause = _misshapen(len(row), width)
         elif irregular and any(_runs_on(row[at : at + 2]) for at in texts):
             cause = _RUNS_ON
         short += len(row) < width
@@ -152,6 +152,11 @@ def _fitting(source: Source, table: Table, matched: Matched) -> Iterator[Numbere
         yield number, row
     if open_cells and short == 1:
         source.tell(f"warning: line {open_line} stops at its text. Was the file cut short?")
+
+
+def _misshapen(found: int, width: int) -> str:
+    shape = f"{counted(found, 'cell')} under {counted(width, 'heading')}"
+    return f"{shape}. Each column needs a heading, and {_QUOTE_IT}"
 
 
 def _runs_on(pair: Sequence[Any]) -> bool:
