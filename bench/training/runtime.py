@@ -15,6 +15,7 @@ import torch
 from threadpoolctl import ThreadpoolController
 from torch import Tensor
 
+from bench.counts import counted
 from bench.errors import BenchError
 from bench.training.determinism import deterministic_kernels
 from bench.training.process_group import ProcessGroup
@@ -59,7 +60,7 @@ class Runtime:
         known: dict[str, str] = getattr(torch.cpu, "get_capabilities", dict)()
         cpu = known.get("cpu_name") or platform.processor() or platform.machine()
         gpu = "" if self.kind == "cpu" else f"{self.hardware} beside "
-        return f"{gpu}{cpu}, {self.threads} thread{'s' * (self.threads > 1)}"
+        return f"{gpu}{cpu}, {counted(self.threads, 'thread')}"
 
     @property
     def rows_at_once(self) -> int:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from bench.arms import MODES, STAGES
-from bench.counts import counted
+from bench.counts import agreeing, counted
 from bench.leaderboards.board import Board, Row
 from bench.leaderboards.kinds import board_kind
 from bench.leaderboards.methods import references
@@ -68,12 +68,12 @@ def _data(board: Board) -> Iterator[Statement]:
             + _TEXTS_AS_PATIENTS
         )
     tasks = (
-        f"{task.name} ({task.kind}; {len(task.classes)} "
-        f"{'class' if len(task.classes) == 1 else 'classes'}; {task.n:,} tested)"
+        f"{task.name} ({task.kind}; {counted(len(task.classes), 'class', 'classes')}; "
+        f"{task.n:,} tested)"
         for task in board.tasks
     )
     # A suite may have more tasks than `--tasks` or the protocol kept.
-    yield Statement(f"We ran the task{'s' * (len(board.tasks) > 1)} {listed(tasks)}")
+    yield Statement(f"We ran the {agreeing(len(board.tasks), 'task', 'tasks')} {listed(tasks)}")
     name, _, argument = suite.split_name.partition("=")
     split = _SPLITS.get(name, "We used the split {name}")
     yield Statement(split.format(folds=suite.folds, argument=argument, name=suite.split_name))
@@ -139,7 +139,8 @@ def _training(board: Board) -> Iterator[Statement]:
         yield Statement("The validation set chose among settings and steps, and the test set never")
     yield from _pretraining(board)
     if seeds := sorted({seed for row in board.ranked for seed in row.seed_scores}):
-        yield Statement(f"Training used the seed{'s' * (len(seeds) > 1)} {listed(map(str, seeds))}")
+        noun = agreeing(len(seeds), "seed", "seeds")
+        yield Statement(f"Training used the {noun} {listed(map(str, seeds))}")
     facts = [_every(board, lambda made: made.device), _every(board, lambda made: made.precision)]
     for library in _LIBRARIES:
         found = _every(board, lambda made, library=library: made.versions.get(library))

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
-from bench.counts import counted
+from bench.counts import agreeing, counted
 from bench.leaderboards.board import Comparison
 from bench.leaderboards.render.wording import listed
 from bench.leaderboards.results import Mark, ProtocolRecord, RowRecord
@@ -39,7 +39,7 @@ def marked(rows: Iterable[RowRecord]) -> list[str]:
         for mark in row.marks:
             names[mark][row.name] = None
     return [
-        f"{listed(of, most=4)} {'are' if len(of) > 1 else 'is'} marked {mark.text}: {mark.meaning}."
+        f"{listed(of, most=4)} {agreeing(len(of), 'is', 'are')} marked {mark.text}: {mark.meaning}."
         for mark, of in names.items()
     ]
 

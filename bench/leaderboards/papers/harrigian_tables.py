@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import product
 
 from bench.arms import CONTINUED, DEFAULT_MODES, LARGE, LEARNED, MODES, SCRATCH, ZERO, row_name
+from bench.counts import agreeing
 from bench.leaderboards.board import Board, Row, TaskScore
 from bench.leaderboards.papers import caveats
 from bench.leaderboards.render import arm_names, wording
@@ -110,7 +111,7 @@ def _by_arm(board: Board, rows: Mapping[str, Row], encoders: Sequence[str]) -> T
     arms = [row.parsed_arm for row in own.values()]
     modes = listed(arm_names.mode_words(m) for m in MODES if any(arm.mode is m for arm in arms))
     further = listed(dict.fromkeys("with" if arm.stage.continues else "without" for arm in arms))
-    parts = [f"of the baseline{'s' * (len(baselines) > 1)}"] if baselines else []
+    parts = [f"of the {agreeing(len(baselines), 'baseline', 'baselines')}"] if baselines else []
     parts += [f"of {_encoders(own)} ({modes}), {further} continued pretraining"] if own else []
     return _by_task(board, "Table 1", listed(parts), baselines | own)
 

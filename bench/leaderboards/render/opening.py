@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from bench.arms import UNFROZEN
-from bench.counts import counted
+from bench.counts import agreeing, counted
 from bench.leaderboards.board import Board, Comparison, Row
 from bench.leaderboards.papers import caveats
 from bench.leaderboards.papers.contrasts import SPECIALISED
@@ -134,5 +134,5 @@ def _only(rows: Sequence[Row], chosen: set[str], treatment: str) -> Iterator[str
         which = "the smallest" if min(own) > 0 and max(own) < min(others) else len(chosen)
         yield (
             f"Only {listed(sorted(chosen), most=MOST_NAMED)}, {which} of the {len(sizes)} "
-            f"encoders, {'were' if len(chosen) > 1 else 'was'} {treatment}."
+            f"encoders, {agreeing(len(chosen), 'was', 'were')} {treatment}."
         )
