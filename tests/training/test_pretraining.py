@@ -1,4 +1,5 @@
 from functools import partial
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -121,6 +122,36 @@ def test_it_stops_after_three_evaluations_without_gain_under_fixed_masks(train):
     _, progress = train("a", SHORT.model_copy(update={"rate": 1e-12, "max_steps": 100}))
     assert progress.step == 4 + 3 * 4
     assert len({round(point.held_out_loss, 5) for point in progress.curve}) == 1
+
+
+@pytest.mark.parametrize(
+    ("step", "write", "saved"),
+    [
+        (0.01, 0.5, [4, 8, 12]),
+        (0.01, 4, [4]),
+        (8, 4, [4, 12]),
+        (20, 4, [4, 8, 12]),
+        (50, 99, [3, 6, 9, 12]),
+    ],
+)
+def test_slow_checkpoints_are_spaced_and_all_training_time_counts(
+    train, monkeypatch, step, write, saved
+):
+    clock, steps, real = SimpleNamespace(now=0.0), [], pretraining.batch_positions
+
+    def stepping(*arguments):
+        clock.now += step
+        return real(*arguments)
+
+    def writing(path, model, optimizer, progress):
+        clock.now += write
+        steps.append(progress.step)
+
+    monkeypatch.setattr(pretraining, "time", SimpleNamespace(monotonic=lambda: clock.now))
+    monkeypatch.setattr(pretraining, "batch_positions", stepping)
+    monkeypatch.setattr(pretraining, "save", writing)
+    assert train("a")[1].seconds == pytest.approx(12 * step)
+    assert steps == saved
 
 
 @pytest.mark.parametrize("damaged", [False, True])

@@ -25,6 +25,7 @@ from bench.training.settings import PretrainingSettings
 from bench.training.stepping import DivergedError, Patience, Stepper, batch_positions
 
 _SECONDS_BETWEEN_SAVES = 120
+_QUICK_SAVE, _SHARE_FOR_SAVING = 1.0, 0.1
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ def pretrain(
         ]
     )
     since_evaluation = torch.tensor(progress.loss_sum, device=runtime.device)
-    saved = time.monotonic()
+    saved, saving = time.monotonic(), 0.0
     while progress.step < settings.max_steps and not _exhausted(progress.curve, settings):
         step = progress.step = progress.step + 1
         rows = material.train[batch_positions(len(material.train), settings.batch, seed, step)]
@@ -80,12 +81,23 @@ def pretrain(
                 CurvePoint(step=step, train_loss=train_loss, held_out_loss=held_out_loss)
             )
             since_evaluation.zero_()
-        if runtime.group.is_main and (due or time.monotonic() - saved > _SECONDS_BETWEEN_SAVES):
-            progress.loss_sum = float(since_evaluation)
-            progress.seconds += time.monotonic() - saved
+        if runtime.group.is_main and _should_save(time.monotonic() - saved, saving, due):
+            progress.loss_sum, started = float(since_evaluation), time.monotonic()
+            progress.seconds += started - saved
             save(checkpoint, model, stepper.optimizer, progress)
             saved = time.monotonic()
+            saving = saved - started
+    progress.seconds += time.monotonic() - saved
     return progress
+
+
+def _should_save(unsaved: float, saving: float, evaluated: bool) -> bool:
+    """Decide from the seconds since the last checkpoint, and those that writing it took.
+
+    A GPU reaches the next evaluation sooner than a base-size checkpoint is written.
+    """
+    cheap = saving < max(_QUICK_SAVE, _SHARE_FOR_SAVING * unsaved)
+    return (evaluated and cheap) or unsaved > _SECONDS_BETWEEN_SAVES
 
 
 def pretraining_stepper(model: Any, settings: PretrainingSettings, runtime: Runtime) -> Stepper:
