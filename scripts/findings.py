@@ -5,17 +5,19 @@ python -m scripts.findings
 
 import argparse
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from itertools import combinations, product
+from statistics import multimode
 
 import numpy as np
 from scipy.stats import kendalltau
 
 import bench
-from bench.arms import DEFAULT_MODES
+from bench.arms import DEFAULT_MODES, choose_arms
 from bench.leaderboards.board import Board, Comparison
 from bench.leaderboards.render.wording import limits, number
 from bench.leaderboards.site.standings import pairs_in_arm, pairs_told_apart, rows_in_arm
-from scripts.publish_boards import BOARDS, PUBLISHED, missing
+from scripts.publish_boards import BOARDS, PUBLISHED, Run, missing
 from scripts.readme_scores import ROOT, table_line
 from scripts.screen_correlation import tau_with_limits
 
@@ -140,6 +142,25 @@ def told_apart(boards: Boards) -> str:
     return _table(["Pairs told apart", *(f"`{arm}`" for arm in _ARMS)], lines)
 
 
+def by_precision(run: Run, used: Mapping[str, str]) -> list[tuple[Run, str | None]]:
+    """Split `run` into those of one `--precision` each, given the precision of a board's rows.
+
+    A row that has not been run takes the board's commonest. A float32 board needs no option.
+    """
+    if set(used.values()) <= {"float32"}:
+        return [(run, None)]
+    usual, parts = multimode(used.values())[0], dict[tuple[str, str], list[str]]()
+    for arm, encoder in product(choose_arms(run.arms.split(",")), run.encoders):
+        row, *_ = replace(run, arms=arm.name, encoders=(encoder,)).rows()
+        parts.setdefault((arm.name, used.get(row, usual)), []).append(encoder)
+    if len(precisions := {precision for _, precision in parts}) == 1:
+        return [(run, precisions.pop())]
+    return [
+        (replace(run, arms=arm, encoders=tuple(encoders)), precision)
+        for (arm, precision), encoders in parts.items()
+    ]
+
+
 def commands(boards: Boards) -> str:
     """List each board's commands, and the rows of theirs that have not been run."""
 
@@ -152,9 +173,9 @@ def commands(boards: Boards) -> str:
             )
         lacks = "; ".join(f"{arm} of {', '.join(names)}" for arm, names in left.items())
         rows = boards[suite].rows if suite in boards else ()
-        used = {row.provenance.precision for row in rows if not row.is_baseline}
-        precision = "bfloat16" if used == {"bfloat16"} else None
-        made = "<br>".join(f"`{run.command(suite, precision)}`" for run in BOARDS[suite])
+        used = {row.name: row.provenance.precision for row in rows if not row.is_baseline}
+        runs = (each for run in BOARDS[suite] for each in by_precision(run, used))
+        made = "<br>".join(f"`{run.command(suite, precision)}`" for run, precision in runs)
         return [link, made, lacks] if suite in boards else [f"`{suite}`", made, "All"]
 
     return _table(["Board", "Commands", "Rows not run yet"], map(line, BOARDS))

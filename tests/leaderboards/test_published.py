@@ -20,7 +20,7 @@ from bench.runs.planning.protocol import load_protocol
 from bench.tasks.definition import read_suite_definition
 from bench.tasks.suite import load_suite
 from scripts import findings
-from scripts.publish_boards import BOARDS, CLINICAL, PUBLISHED
+from scripts.publish_boards import BOARDS, CLINICAL, PUBLISHED, Run
 from scripts.readme_scores import REAL, SUITES
 
 
@@ -54,6 +54,20 @@ def test_the_docs_have_the_boards_figures_and_name_the_rows_that_they_lack(board
     page = path.read_text(encoding="utf-8")
     assert "<!-- table: " in page
     assert page == findings.with_current_tables(page, boards), "Run `python -m scripts.findings`."
+
+
+def test_each_listed_command_has_the_precision_of_its_rows():
+    run, half = (
+        Run("screen", ("a", "b")),
+        dict.fromkeys(["a:zero-frozen", "a:zero-top"], "bfloat16"),
+    )
+    assert findings.by_precision(run, {"a:zero-top": "float32"}) == [(run, None)]
+    assert findings.by_precision(run, half) == [(run, "bfloat16")]
+    assert findings.by_precision(run, half | {"b:zero-top": "float32"}) == [
+        (Run("zero-frozen", ("a", "b")), "bfloat16"),
+        (Run("zero-top", ("a",)), "bfloat16"),
+        (Run("zero-top", ("b",)), "float32"),
+    ]
 
 
 @pytest.mark.parametrize("suite", ["ophthalmology", "head-ct"])
