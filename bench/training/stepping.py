@@ -12,6 +12,7 @@ from torch import Tensor
 
 from bench.errors import BenchError
 from bench.training.determinism import with_kernel_fallback
+from bench.training.fast.graphs import Graphs
 from bench.training.runtime import Runtime
 
 
@@ -42,7 +43,7 @@ class Stepper:
         self.optimizer = torch.optim.AdamW(list(groups), fused=runtime.kind != "mps" or None)
         self.parameters = [p for group in self.optimizer.param_groups for p in group["params"]]
         self.clip, self.runtime = clip, runtime
-        self.rows_at_once = runtime.rows_at_once
+        self.rows_at_once, self.graphs = runtime.rows_at_once, Graphs(runtime.device)
 
     def step(self, loss: Callable[[slice], Tensor], rows: int, rate: float) -> Tensor:
         """Take one step at the learning rate `rate`, and return the loss, still on the device.
@@ -54,6 +55,8 @@ class Stepper:
                 total = with_kernel_fallback(lambda: self._accumulate(loss, rows))
                 break
             except torch.OutOfMemoryError:
+                if self.graphs.give_up():
+                    continue
                 if self.rows_at_once == 1:
                     raise
                 self.rows_at_once = max(1, min(self.rows_at_once, rows) // 2)
@@ -72,7 +75,7 @@ class Stepper:
         shares, own = [], self.runtime.group.part(rows)
         for start in own[:: self.rows_at_once]:
             self.runtime.check_time()
-            with self.runtime.autocast():
+            with self.runtime.autocast(), self.graphs.replaying():
                 share = loss(slice(start, min(start + self.rows_at_once, own.stop)))
             share.backward()
             shares.append(share.detach())

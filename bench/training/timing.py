@@ -13,7 +13,9 @@ from numpy.typing import NDArray
 from bench.tasks.splits import Parts
 from bench.training.bodies import Body, StoredVectors
 from bench.training.classifier import Classifier
+from bench.training.determinism import with_kernel_fallback
 from bench.training.fast.forward import accelerate, vectors_at
+from bench.training.fast.graphs import RECORDED_AT
 from bench.training.grid import grid, learner
 from bench.training.objective import WeightedCrossEntropy
 from bench.training.runtime import Runtime
@@ -67,11 +69,16 @@ def step_pace(
     """Time `loss`, which takes a batch size, at two sizes: for a fixed cost and a cost per row."""
     few, more = sizes or _batch_sizes(runtime)
     stepper = Stepper([{"params": list(model.train().parameters())}], 1.0, runtime)
-    short = _time(lambda: stepper.step(lambda _: loss(few), 1, 0.0), runtime)
+
+    def seconds(rows: int) -> float:
+        warm_ups = RECORDED_AT if stepper.graphs.enabled else 1
+        return _time(lambda: stepper.step(lambda _: loss(rows), 1, 0.0), runtime, warm_ups)
+
+    short = seconds(few)
     if not sizes and short < _LONG_ENOUGH:
         more = max(more, _USUAL_BATCH)  # A row costs more in a batch that overflows the caches.
     try:
-        long = _time(lambda: stepper.step(lambda _: loss(more), 1, 0.0), runtime)
+        long = seconds(more)
     except torch.OutOfMemoryError:  # Training would split such a batch.
         long = short * more / few
     # The bounds keep one noisy timing from giving a negative cost.
@@ -89,8 +96,12 @@ def _kept_bytes(model: torch.nn.Module, loss: Callable[[], object], runtime: Run
         sizes[tensor.untyped_storage().data_ptr()] = tensor.untyped_storage().nbytes()
         return tensor.detach()
 
-    with runtime.applied(), torch.autograd.graph.saved_tensors_hooks(note, lambda tensor: tensor):
+    def one_pass() -> None:
+        sizes.clear()
         loss()
+
+    with runtime.applied(), torch.autograd.graph.saved_tensors_hooks(note, lambda tensor: tensor):
+        with_kernel_fallback(one_pass)
     weights = {weight.untyped_storage().data_ptr() for weight in model.parameters()}
     return sum(size for address, size in sizes.items() if address not in weights)
 
@@ -149,13 +160,13 @@ def _rows(body: Body, count: int, quantile: float) -> NDArray[np.int64]:
     return order.take(int(quantile * len(order)) - np.arange(count), mode="clip")
 
 
-def _time(work: Callable[[], object], runtime: Runtime) -> float:
-    """Return the median seconds of one or more calls, after a first that pays for warming up."""
+def _time(work: Callable[[], object], runtime: Runtime, warm_ups: int = 1) -> float:
+    """Return the median seconds of one or more calls, after some that pay for warming up."""
     times: list[float] = []
     with runtime.applied():
-        while len(times) < 2 or (sum(times[1:]) < _LONG_ENOUGH and len(times) < 10):
+        while len(times) <= warm_ups or (sum(times[warm_ups:]) < _LONG_ENOUGH and len(times) < 10):
             started = time.perf_counter()
             work()
             runtime.synchronise()
             times.append(time.perf_counter() - started)
-    return median(times[1:])
+    return median(times[warm_ups:])

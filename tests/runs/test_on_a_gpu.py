@@ -16,11 +16,26 @@ from bench.tasks.suite import load_suite
 from bench.training.runtime import Runtime, choose_device
 from tests import tiny
 from tests.leaderboards.command import bench
-from tests.runs import test_documents
+from tests.runs import test_documents, test_entities
 from tests.runs.test_run import LEARNING, predictions
 
 pytestmark = tiny.needs_cuda
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples" / "encoders"
+TASKS = {"span": "negated", "entities": ()}
+SPANS = """
+[unfrozen]
+rates = [1e-2]
+min_steps = 100
+max_steps = 100
+[top]
+rates = [1e-2]
+min_steps = 100
+max_steps = 100
+[lora]
+rates = [2e-2]
+min_steps = 100
+max_steps = 100
+"""
 
 
 def test_every_arm_repeats_exactly_in_one_process_or_in_two(run):
@@ -42,6 +57,20 @@ def test_documents_are_learned_and_repeat_exactly(run, tmp_path):
     for name in "ab":
         board = run(**study, arms="zero", baselines="lstm", out=name, cache=f"cache-{name}")
         assert [row.score > 0.9 for row in board.rows] == [True] * 3
+    pd.testing.assert_frame_equal(predictions("a"), predictions("b"), check_exact=True)
+
+
+@pytest.mark.parametrize("kind", ["span", "entities"])
+def test_every_mode_learns_and_graphs_change_no_prediction(run, study, monkeypatch, kind):
+    Path("learns.toml").write_text(test_entities.LEARNS + SPANS)
+    if kind == "entities":
+        tiny.write_lines(study["data"], tiny.entity_notes(sentences=12))
+    options = {"protocol": "learns.toml", "device": "cuda", "split": "single", "baselines": "none"}
+    options |= {"arms": "zero-unfrozen,zero-top,zero-lora,small-unfrozen", "tasks": TASKS[kind]}
+    board = run(**options, out="a", cache="cache-a")
+    assert [row.score > 0.8 for row in board.rows] == [True] * 4, board.rows
+    monkeypatch.setattr("bench.training.fast.graphs._MOST_GRAPHS", 0)
+    run(**options, out="b", cache="cache-b")
     pd.testing.assert_frame_equal(predictions("a"), predictions("b"), check_exact=True)
 
 

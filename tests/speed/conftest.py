@@ -12,6 +12,7 @@ from bench.runs.planning.request import Request
 from bench.runs.planning.resources import choose_resources
 from bench.tasks.suite import load_suite
 from bench.training.fast.allocator import keep_freed_memory
+from bench.training.fast.graphs import RECORDED_AT
 
 TIMES = pytest.StashKey[dict]()
 
@@ -57,8 +58,11 @@ def measure(benchmark, request, ours):
             runtime.synchronise()
 
         benchmark.group = title
+        warm_ups = min(2, rounds // 2)
+        if runtime.kind == "cuda" and rounds > 1:  # Its steps are short, and the first are unlike.
+            rounds, warm_ups = 10 * rounds, RECORDED_AT + 1
         with runtime.applied():
-            benchmark.pedantic(whole, rounds=rounds, warmup_rounds=min(2, rounds // 2))
+            benchmark.pedantic(whole, rounds=rounds, warmup_rounds=warm_ups)
         times = request.config.stash.setdefault(TIMES, {})
         both = times.setdefault(title, {})
         both[ours] = benchmark.stats[summary] * scale + (both[False] if after_reference else 0)

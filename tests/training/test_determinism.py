@@ -4,6 +4,7 @@ import torch
 from bench.training.determinism import deterministic_kernels, used_kernel_fallback
 from bench.training.runtime import Runtime
 from bench.training.stepping import Stepper
+from bench.training.timing import step_pace
 
 
 def step(loss):
@@ -25,3 +26,19 @@ def test_a_step_gives_way_only_to_an_operation_without_a_repeatable_kernel():
         assert used_kernel_fallback()
     assert not used_kernel_fallback()
     assert not torch.are_deterministic_algorithms_enabled()
+
+
+@pytest.mark.filterwarnings("ignore:.*deterministic")
+def test_a_model_without_a_repeatable_kernel_is_timed_and_weighed(monkeypatch):
+    model = torch.nn.Linear(4, 2)
+
+    def pace(scatter):
+        def loss(rows):
+            return scatter(model(torch.ones(rows, 4)).exp().sum(0)).sum()
+
+        return step_pace(model, loss, Runtime())
+
+    # As on a GPU, where each use of the runtime starts strict again.
+    monkeypatch.setattr(Runtime, "applied", lambda self: deterministic_kernels())
+    found = pace(lambda sums: torch.zeros(3).put(torch.arange(2), sums))
+    assert found.row_bytes >= pace(lambda sums: sums).row_bytes == (4 + 2) * 4

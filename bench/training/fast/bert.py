@@ -6,6 +6,7 @@ import transformers
 from torch import Tensor, nn
 
 from bench.training.fast.attention import attend, dropped_share, pick, split_heads
+from bench.training.fast.graphs import through_layers
 
 BERTS = ("BertModel", "RobertaModel", "XLMRobertaModel")
 
@@ -32,14 +33,13 @@ def masked_lm_head(model: Any) -> nn.Module:
 
 def bert_at(model: Any, ids: Tensor, mask: Tensor, positions: Tensor) -> Tensor:
     """Return the last layer's vectors at `positions`: [windows, positions, width]."""
-    hidden: Tensor = model.embeddings(input_ids=ids)
-    layers = model.encoder.layer
-    for number, layer in enumerate(layers, 1):
-        hidden = bert_layer(layer, hidden, mask, positions if number == len(layers) else None)
-    return hidden
+    hidden, layers = model.embeddings(input_ids=ids), list(model.encoder.layer)
+    # The last layer's shape changes with the number of `positions`, too often for a graph.
+    hidden = through_layers(bert_layer, layers[:-1], hidden, mask)
+    return bert_layer(layers[-1], hidden, mask, positions) if layers else pick(hidden, positions)
 
 
-def bert_layer(layer: Any, hidden: Tensor, mask: Tensor, positions: Tensor | None) -> Tensor:
+def bert_layer(layer: Any, hidden: Tensor, mask: Tensor, positions: Tensor | None = None) -> Tensor:
     """Return one layer's output at `positions`, or at every token for None."""
     # Every token is still a key and a value; only the queries, and all after them, narrow.
     wanted, own = pick(hidden, positions), layer.attention.self
