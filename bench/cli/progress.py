@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import torch
 from rich.filesize import decimal
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 from tabulate import tabulate
@@ -13,6 +14,7 @@ from bench.cli.durations import format_duration
 from bench.counts import counted
 from bench.runs.execution.execute import OnProgress
 from bench.runs.planning.cheaper import cheaper_ways
+from bench.runs.planning.gpu_sharing import GAIN_OF_SHARING
 from bench.runs.planning.plan import Plan
 from bench.runs.planning.precision import cpu_has_bfloat16
 
@@ -27,7 +29,7 @@ def describe_plan(plan: Plan) -> str:
     seen: set[str] = set()
     table = []
     for item in plan.pending:
-        cost = format_duration(item.seconds / resources.workers) if item.jobs else "cached"
+        cost = format_duration(item.seconds / resources.speedup) if item.jobs else "cached"
         table.append((item.row.record.name, str(len(item.jobs.keys() - seen)), cost))
         seen.update(item.jobs)
     table += [(row.name, "0", row.status) for row in plan.blank.rows if row.status == "unsupported"]
@@ -68,8 +70,8 @@ def _cheaper(plan: Plan) -> Iterator[str]:
     yield "--time-limit 1h does the cheapest rows first, and a rerun goes on from there"
     if kind == "cpu":
         yield "a GPU is used without asking, where there is one"
-    elif kind == "cuda" and plan.resources.workers == 1:
-        yield "--workers 4 keeps a large GPU busy, and uses several GPUs"
+    elif 0 < plan.resources.gpus < (gpus := torch.cuda.device_count()):
+        yield f"--device cuda --workers {GAIN_OF_SHARING * gpus} uses all {gpus} GPUs"
 
 
 def _other_settings(plan: Plan) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """How long an encoder's jobs will take here, from a few timed steps on real windows."""
 
+import time
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -55,7 +56,10 @@ class Estimator:
 
     def task_training(self, mode: Mode, settings: TaskSettings, parts: Parts) -> float:
         """Return the seconds that one task's grid search takes on one split."""
-        return self._pace(mode, settings).training(settings, parts)
+        # Only beside a GPU is a training so short that building its model counts.
+        builds = mode.trains_encoder and self.runtime.kind == "cuda"
+        seconds = self._pace(mode, settings).training(settings, parts)
+        return seconds + self._building if builds else seconds
 
     def task_memory(self, mode: Mode, settings: TaskSettings) -> int:
         """Return the bytes that training on one task takes."""
@@ -95,6 +99,17 @@ class Estimator:
         return Inputs(
             self.encoder.width, self.encoder.adapter.model, lambda: self.windows, settings
         )
+
+    @cached_property
+    def _building(self) -> float:
+        """The seconds until a job's model is on the device. Most stages start from a random one."""
+        adapter, started = self.encoder.adapter, time.perf_counter()
+        with self.runtime.applied():
+            if isinstance(adapter, HuggingFaceAdapter):
+                adapter.checkpoint.encoder(random=True).to(self.runtime.device)
+            else:
+                adapter.model().to(self.runtime.device)
+        return time.perf_counter() - started
 
     @cached_property
     def _masked_lm(self) -> Pace:

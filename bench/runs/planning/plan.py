@@ -56,13 +56,12 @@ class Plan:
 
     def wall_clock(self, work: float) -> float:
         """Return the seconds that a run takes whose jobs add up to `work` seconds."""
-        return _BESIDE_JOBS + work / self.resources.workers
+        return _BESIDE_JOBS + work / self.resources.speedup
 
     @property
     def memory(self) -> int:
         """The estimated peak, in bytes, of all the run's processes together, on a GPU or not."""
-        largest = max((job.memory() for job in self._jobs()), default=0)
-        largest += _KERNELS * uses_onednn()
+        largest = _largest_job(self.pending) + _KERNELS * uses_onednn()
         workers = self.resources.workers
         return workers * largest + (workers + (workers > 1)) * _LIBRARIES
 
@@ -99,6 +98,9 @@ def make_plan(request: Request, notify: Notify) -> Plan:
     resources = replace(
         study.resources, runtime=replace(study.resources.runtime, deadline=deadline)
     )
+    # An adapter's own code may not load in another process, or may use the GPU as it likes.
+    if pending and not any(encoder.entry.adapter for encoder in study.encoders):
+        resources = resources.sharing_gpu(request, _largest_job(pending))
     resources = resources.fitted(request, sum(item.seconds for item in pending))
     keep = request.keep_weights
     plan = Plan(study.suite, blank, pending, out, study.cache, resources, keep, study)
@@ -108,6 +110,10 @@ def make_plan(request: Request, notify: Notify) -> Plan:
             f"{decimal(free)} free. Name another with --cache, or run `bench cache prune`."
         )
     return plan
+
+
+def _largest_job(pending: Sequence[PendingRow]) -> int:
+    return max((job.memory() for item in pending for job in item.jobs.values()), default=0)
 
 
 def _every_row(study: Study, notify: Notify) -> list[PlannedRow]:

@@ -9,6 +9,7 @@ import torch
 
 from bench.errors import BenchError
 from bench.runs.execution.cluster import Cluster
+from bench.runs.planning.gpu_sharing import GAIN_OF_SHARING, workers_that_fit
 from bench.runs.planning.request import Request
 from bench.training.runtime import Runtime, choose_device
 
@@ -40,11 +41,34 @@ class Resources:
         gpus = torch.cuda.device_count()
         return [replace(self.runtime, device=f"cuda:{n % gpus}") for n in range(self.workers)]
 
+    @property
+    def gpus(self) -> int:
+        """How many of this machine's CUDA GPUs the workers use."""
+        local = self.runtime.kind == "cuda" and not self.cluster
+        return len({runtime.device for runtime in self.runtimes()}) if local else 0
+
+    @property
+    def speedup(self) -> int:
+        """How many times sooner the workers finish than one of them would."""
+        return min(self.workers, GAIN_OF_SHARING * self.gpus) if self.gpus else self.workers
+
     def fitted(self, request: Request, seconds: float) -> Self:
         """Drop to one worker if the run is too short to repay starting more, unless asked."""
         brief = seconds < _WORTH_STARTING_WORKERS
         asked = request.workers or self.cluster
         return replace(self, workers=1) if brief and not asked else self
+
+    def sharing_gpu(self, request: Request, job_bytes: int) -> Self:
+        """Take as many workers as one GPU holds, unless a number or a cluster was asked for."""
+        asked = request.workers or self.cluster or request.pretraining_processes > 1
+        if asked or self.runtime.kind != "cuda":
+            return self
+        if (workers := workers_that_fit(self.runtime.device, job_bytes)) == 1:
+            return self
+        # Named, so that the workers leave the machine's other GPUs alone.
+        index = self.runtime.device.partition(":")[2] or torch.cuda.current_device()
+        runtime = replace(self.runtime, device=f"cuda:{index}", threads=request.threads or 1)
+        return replace(self, runtime=runtime, workers=workers)
 
 
 def choose_resources(
