@@ -50,12 +50,15 @@ class Stepper:
 
         `loss` takes a slice of the batch's `rows`, and returns that slice's share of the loss.
         """
+        random_state = torch.cuda.get_rng_state() if self.graphs.enabled else None
         while True:
             try:
                 total = with_kernel_fallback(lambda: self._accumulate(loss, rows))
                 break
             except torch.OutOfMemoryError:
-                if self.graphs.give_up():
+                if random_state is not None and self.graphs.give_up():
+                    # The retry draws the dropout of a step that never had graphs.
+                    torch.cuda.set_rng_state(random_state)
                     continue
                 if self.rows_at_once == 1:
                     raise

@@ -1,3 +1,6 @@
+from contextlib import nullcontext
+from unittest.mock import Mock
+
 import pytest
 import torch
 
@@ -42,3 +45,21 @@ def test_a_model_without_a_repeatable_kernel_is_timed_and_weighed(monkeypatch):
     monkeypatch.setattr(Runtime, "applied", lambda self: deterministic_kernels())
     found = pace(lambda sums: torch.zeros(3).put(torch.arange(2), sums))
     assert found.row_bytes >= pace(lambda sums: sums).row_bytes == (4 + 2) * 4
+
+
+def test_a_step_that_gives_up_its_graphs_draws_the_same_dropout(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "get_rng_state", torch.get_rng_state)
+    monkeypatch.setattr(torch.cuda, "set_rng_state", torch.set_rng_state)
+    weight, drawn = torch.nn.Parameter(torch.ones(9)), []
+    stepper = Stepper([{"params": [weight]}], 1.0, Runtime())
+    stepper.graphs = Mock(enabled=True, replaying=nullcontext, give_up=lambda: True)
+
+    def loss(part):
+        drawn.append(torch.rand(9))
+        if len(drawn) == 1:
+            raise torch.OutOfMemoryError
+        return weight @ drawn[-1]
+
+    stepper.step(loss, 4, 0.1)
+    assert torch.equal(*drawn)
+    assert stepper.rows_at_once == Runtime().rows_at_once

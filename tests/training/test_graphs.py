@@ -129,9 +129,10 @@ def test_two_passes_before_one_backward_pass_are_refused(training):
 def test_short_of_memory_the_graphs_go_before_the_batch_is_split(training):
     def short(body, stepper):
         def loss(part):
+            total = body(BATCHES[0][part]).sum()
             if stepper.graphs.recorded:
                 torch.empty(2**50, device="cuda")
-            return body(BATCHES[0][part]).sum()
+            return total
 
         several_shapes(body, stepper)
         for _ in range(RECORDED_AT + 1):

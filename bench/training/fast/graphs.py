@@ -7,6 +7,7 @@ overwrites the gradients of a batch's first part with those of its second.
 """
 
 import gc
+import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -73,6 +74,12 @@ class _Graph(NamedTuple):
     of_weights: dict[Tensor, Tensor]
 
 
+def _can_record() -> bool:
+    """Return whether torch is as new as graphs were tried on, and no debugging aid forbids them."""
+    debugs = torch.is_anomaly_enabled() or "PYTORCH_NO_CUDA_MEMORY_CACHING" in os.environ
+    return torch.version.cuda is not None and torch.__version__ >= "2.11" and not debugs
+
+
 class Graphs:
     """The graphs of one training, whose weights must stay where they are and as trainable.
 
@@ -80,7 +87,7 @@ class Graphs:
     """
 
     def __init__(self, device: str) -> None:
-        self.enabled = torch.device(device).type == "cuda" and torch.version.cuda is not None
+        self.enabled = torch.device(device).type == "cuda" and _can_record()
         self.recorded: dict[object, _Graph] = {}
         self.passes = 0
         self._seen, self._of_weights = Counter[object](), dict[Tensor, Tensor]()
