@@ -45,6 +45,11 @@ def test_a_long_plan_gives_each_cheaper_way_its_time(planned, monkeypatch):
     assert "--tasks side takes about 20.0 h" in shown
 
 
+def test_workers_do_not_shorten_one_long_job(planned, monkeypatch):
+    monkeypatch.setattr(estimate.Estimator, "pretraining", lambda _: 3600)
+    assert planned(arms="small-frozen", workers=8).seconds == pytest.approx(3600, rel=0.01)
+
+
 def test_a_full_disk_and_a_slow_timing_are_announced(planned, monkeypatch):
     monkeypatch.setattr(plan.shutil, "disk_usage", lambda path: SimpleNamespace(free=10))
     monkeypatch.setattr(estimate, "_SLOW_TO_TIME", 0)

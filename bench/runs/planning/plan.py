@@ -16,6 +16,7 @@ from bench.runs.jobs.cache import Cache
 from bench.runs.jobs.job import Job
 from bench.runs.jobs.planned_row import PlannedRow
 from bench.runs.planning.continuing import as_on_board
+from bench.runs.planning.gpu_sharing import may_share
 from bench.runs.planning.like.record import read_recorded
 from bench.runs.planning.like.rows import check_fresh, rows_like
 from bench.runs.planning.like.study import study_like
@@ -51,8 +52,10 @@ class Plan:
 
     @property
     def seconds(self) -> float:
-        """The estimated wall-clock time."""
-        return self.wall_clock(sum(item.seconds for item in self.pending))
+        """The estimated wall-clock time. No number of workers shortens the longest job."""
+        longest = max((job.seconds() for job in self._jobs()), default=0)
+        work = sum(item.seconds for item in self.pending)
+        return max(self.wall_clock(work), _BESIDE_JOBS + longest)
 
     def wall_clock(self, work: float) -> float:
         """Return the seconds that a run takes whose jobs add up to `work` seconds."""
@@ -98,10 +101,10 @@ def make_plan(request: Request, notify: Notify) -> Plan:
     resources = replace(
         study.resources, runtime=replace(study.resources.runtime, deadline=deadline)
     )
-    # An adapter's own code may not load in another process, or may use the GPU as it likes.
-    if pending and not any(encoder.entry.adapter for encoder in study.encoders):
-        resources = resources.sharing_gpu(request, _largest_job(pending))
-    resources = resources.fitted(request, sum(item.seconds for item in pending))
+    work = sum(item.seconds for item in pending)
+    if may_share(study.encoders, study.suite.tasks):
+        resources = resources.sharing_gpu(request, _largest_job(pending), work)
+    resources = resources.fitted(request, work)
     keep = request.keep_weights
     plan = Plan(study.suite, blank, pending, out, study.cache, resources, keep, study)
     if plan.disk > (free := shutil.disk_usage(study.cache.root).free):

@@ -58,10 +58,10 @@ class Resources:
         asked = request.workers or self.cluster
         return replace(self, workers=1) if brief and not asked else self
 
-    def sharing_gpu(self, request: Request, job_bytes: int) -> Self:
+    def sharing_gpu(self, request: Request, job_bytes: int, seconds: float) -> Self:
         """Take as many workers as one GPU holds, unless a number or a cluster was asked for."""
         asked = request.workers or self.cluster or request.pretraining_processes > 1
-        if asked or self.runtime.kind != "cuda":
+        if asked or self.runtime.kind != "cuda" or seconds < _WORTH_STARTING_WORKERS:
             return self
         if (workers := workers_that_fit(self.runtime.device, job_bytes)) == 1:
             return self
