@@ -15,6 +15,7 @@ import torch
 from bench.encoders.conformance import Encoder
 from bench.encoders.huggingface import HuggingFaceAdapter
 from bench.tasks.examples import Task
+from bench.tasks.kinds import task_kind
 
 GAIN_OF_SHARING = 2
 """The most that several workers get from one GPU, over one worker. docs/speed.md has the times."""
@@ -34,7 +35,7 @@ def may_share(encoders: Iterable[Encoder], tasks: Iterable[Task]) -> bool:
     Code from outside transformers may exist in this process alone. A batch of documents, each of
     several windows, can outgrow a worker's allowance.
     """
-    return all(task.kind in ("span", "entities") for task in tasks) and all(
+    return all(task_kind(task.kind).one_window_a_row for task in tasks) and all(
         not encoder.entry.adapter
         and isinstance(encoder.adapter, HuggingFaceAdapter)
         and type(encoder.adapter.checkpoint.config).__module__.startswith("transformers.")

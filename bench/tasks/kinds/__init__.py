@@ -55,11 +55,13 @@ class TaskKind(ABC):
         baselines: Those that run on such a task when no suite file names any.
         finds_spans: Whether only the notes with `spans` have anything to score.
         needs_spans: Whether a fitted model is asked about a note's spans, and not the whole note.
+        one_window_a_row: Whether a batch has as many windows as rows, which bounds its memory.
     """
 
     unit: Unit
     finds_spans = False
     needs_spans = False
+    one_window_a_row = False
     baselines: tuple[str, ...] = ("majority", "bag-of-words")
 
     @abstractmethod

@@ -65,6 +65,7 @@ class Kind(multi_label.Kind):
     unit = Unit("note", ("entities",), _notes, _notices)
     baselines = ("dictionary", "crf")
     finds_spans = True
+    one_window_a_row = True
 
     def check(self, task: TaskDefinition) -> None:
         if task.attribute or task.labels or task.negated or (task.concepts and task.classes):

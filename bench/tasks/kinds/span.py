@@ -22,6 +22,7 @@ class Kind(TaskKind):
 
     unit = Unit("span", (), _spans, notices=lambda notes, tasks: ())
     needs_spans = True
+    one_window_a_row = True
 
     def check(self, task: TaskDefinition) -> None:
         if task.labels:
