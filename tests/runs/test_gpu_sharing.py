@@ -62,25 +62,25 @@ def machine(monkeypatch, tmp_path):
 )
 def test_the_scarcest_resource_decides(machine, limits, workers):
     machine(**limits)
-    assert ALONE.sharing_gpu(Request(("bert",)), 4 * GB, 600).workers == workers
+    assert ALONE.fitted(Request(("bert",)), 600, 4 * GB).workers == workers
 
 
 @pytest.mark.parametrize(("device", "used"), [("cuda", "cuda:0"), ("cuda:2", "cuda:2")])
 def test_the_workers_keep_to_one_gpu(machine, device, used):
     machine()
-    shared = Resources(Runtime(device, "bfloat16", 16), 1).sharing_gpu(Request(("bert",)), GB, 600)
+    shared = Resources(Runtime(device, "bfloat16", 16), 1).fitted(Request(("bert",)), 600, GB)
     assert shared.runtimes() == [Runtime(used, "bfloat16", 1)] * 8
 
 
 def test_a_short_run_keeps_its_threads(machine):
     machine()
-    assert ALONE.sharing_gpu(Request(("bert",)), GB, 5) == ALONE
+    assert ALONE.fitted(Request(("bert",)), 5, GB) == ALONE
 
 
 @pytest.mark.parametrize("asked", [{"workers": 1}, {"pretraining_processes": 2}])
 def test_what_was_asked_for_stands(machine, asked):
     machine()
-    assert ALONE.sharing_gpu(Request(("bert",), **asked), GB, 600) == ALONE
+    assert ALONE.fitted(Request(("bert",), **asked), 600, GB) == ALONE
 
 
 @pytest.mark.parametrize(
@@ -115,7 +115,7 @@ def test_a_container_or_a_slurm_job_limits_the_memory(machine, tmp_path, groups,
     for name, content in {"cgroup": groups, **files}.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(f"{content}\n")
-    assert ALONE.sharing_gpu(Request(("bert",)), 4 * GB, 600).workers == workers
+    assert ALONE.fitted(Request(("bert",)), 600, 4 * GB).workers == workers
 
 
 def test_documents_and_code_from_outside_transformers_keep_one_worker(checkpoint):

@@ -47,7 +47,11 @@ def test_a_long_plan_gives_each_cheaper_way_its_time(planned, monkeypatch):
 
 def test_workers_do_not_shorten_one_long_job(planned, monkeypatch):
     monkeypatch.setattr(estimate.Estimator, "pretraining", lambda _: 3600)
-    assert planned(arms="small-frozen", workers=8).seconds == pytest.approx(3600, rel=0.01)
+    made = planned(arms="small-frozen", tasks="negated,side", workers=8)
+    assert made.seconds == pytest.approx(3600, rel=0.01)
+    shown = progress.describe_plan(made)
+    assert "--arms zero takes" in shown
+    assert "--tasks" not in shown
 
 
 def test_a_full_disk_and_a_slow_timing_are_announced(planned, monkeypatch):

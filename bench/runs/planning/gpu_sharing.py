@@ -19,7 +19,6 @@ from bench.tasks.kinds import task_kind
 
 GAIN_OF_SHARING = 2
 """The most that several workers get from one GPU, over one worker. docs/speed.md has the times."""
-_MOST_WORKERS = 8
 _CORES_EACH = 2
 _GPU_BESIDE_JOB = 8_000_000_000
 """Bytes of a worker's CUDA context, and of the large batches in which it encodes and scores."""
@@ -49,7 +48,6 @@ def workers_that_fit(device: str, job_bytes: int) -> int:
     own = psutil.Process().memory_info().rss
     host = min([psutil.virtual_memory().available, *(limit - own for limit in _memory_limits())])
     limits = (
-        _MOST_WORKERS,
         joblib.cpu_count() // _CORES_EACH,
         int(torch.cuda.mem_get_info(device)[0] / (_SPARE * job_bytes + _GPU_BESIDE_JOB)),
         host // (job_bytes + _HOST_BESIDE_JOB),

@@ -33,6 +33,12 @@ def cheapest_first(rows: Sequence[PlannedRow], cache: Cache) -> list[PendingRow]
     return pending
 
 
+def job_seconds(pending: Iterable[PendingRow]) -> list[float]:
+    """Return the estimate for each job of these rows, a shared one once."""
+    jobs = {key: job for item in pending for key, job in item.jobs.items()}
+    return [job.seconds() for job in jobs.values()]
+
+
 def missing_jobs(goals: Iterable[Job], cache: Cache, cached: dict[str, bool]) -> dict[str, Job]:
     """Return the uncached jobs that lead to `goals`. A cached job's needs are left out."""
     missing: dict[str, Job] = {}

@@ -20,7 +20,7 @@ from bench.runs.planning.gpu_sharing import may_share
 from bench.runs.planning.like.record import read_recorded
 from bench.runs.planning.like.rows import check_fresh, rows_like
 from bench.runs.planning.like.study import study_like
-from bench.runs.planning.ordering import PendingRow, cheapest_first
+from bench.runs.planning.ordering import PendingRow, cheapest_first, job_seconds
 from bench.runs.planning.request import Request
 from bench.runs.planning.resources import Resources
 from bench.runs.planning.rows import baseline_row, encoder_rows, suite_record
@@ -52,14 +52,12 @@ class Plan:
 
     @property
     def seconds(self) -> float:
-        """The estimated wall-clock time. No number of workers shortens the longest job."""
-        longest = max((job.seconds() for job in self._jobs()), default=0)
-        work = sum(item.seconds for item in self.pending)
-        return max(self.wall_clock(work), _BESIDE_JOBS + longest)
+        """The estimated wall-clock time."""
+        return self.wall_clock(job_seconds(self.pending))
 
-    def wall_clock(self, work: float) -> float:
-        """Return the seconds that a run takes whose jobs add up to `work` seconds."""
-        return _BESIDE_JOBS + work / self.resources.speedup
+    def wall_clock(self, jobs: Collection[float]) -> float:
+        """Return the time of a run whose `jobs` take these seconds. Each has but one worker."""
+        return _BESIDE_JOBS + max([sum(jobs) / self.resources.speedup, *jobs])
 
     @property
     def memory(self) -> int:
@@ -101,10 +99,8 @@ def make_plan(request: Request, notify: Notify) -> Plan:
     resources = replace(
         study.resources, runtime=replace(study.resources.runtime, deadline=deadline)
     )
-    work = sum(item.seconds for item in pending)
-    if may_share(study.encoders, study.suite.tasks):
-        resources = resources.sharing_gpu(request, _largest_job(pending), work)
-    resources = resources.fitted(request, work)
+    job_bytes = _largest_job(pending) if may_share(study.encoders, study.suite.tasks) else None
+    resources = resources.fitted(request, sum(item.seconds for item in pending), job_bytes)
     keep = request.keep_weights
     plan = Plan(study.suite, blank, pending, out, study.cache, resources, keep, study)
     if plan.disk > (free := shutil.disk_usage(study.cache.root).free):

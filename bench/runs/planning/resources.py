@@ -52,18 +52,19 @@ class Resources:
         """How many times sooner the workers finish than one of them would."""
         return min(self.workers, GAIN_OF_SHARING * self.gpus) if self.gpus else self.workers
 
-    def fitted(self, request: Request, seconds: float) -> Self:
-        """Drop to one worker if the run is too short to repay starting more, unless asked."""
-        brief = seconds < _WORTH_STARTING_WORKERS
-        asked = request.workers or self.cluster
-        return replace(self, workers=1) if brief and not asked else self
+    def fitted(self, request: Request, seconds: float, job_bytes: int | None = None) -> Self:
+        """Fit the workers to `seconds` of work, unless a number or a cluster was asked for.
 
-    def sharing_gpu(self, request: Request, job_bytes: int, seconds: float) -> Self:
-        """Take as many workers as one GPU holds, unless a number or a cluster was asked for."""
-        asked = request.workers or self.cluster or request.pretraining_processes > 1
-        if asked or self.runtime.kind != "cuda" or seconds < _WORTH_STARTING_WORKERS:
+        A short run does not repay starting more than one. Jobs that may share a GPU give their
+        peak as `job_bytes`, and get as many workers as it holds.
+        """
+        if request.workers or self.cluster:
             return self
-        if (workers := workers_that_fit(self.runtime.device, job_bytes)) == 1:
+        if seconds < _WORTH_STARTING_WORKERS:
+            return replace(self, workers=1)
+        if job_bytes is None or self.runtime.kind != "cuda" or request.pretraining_processes > 1:
+            return self
+        if (workers := min(workers_that_fit(self.runtime.device, job_bytes), _MOST_WORKERS)) == 1:
             return self
         # Named, so that the workers leave the machine's other GPUs alone.
         index = self.runtime.device.partition(":")[2] or torch.cuda.current_device()
