@@ -54,6 +54,13 @@ def test_workers_do_not_shorten_one_long_job(planned, monkeypatch):
     assert "--tasks" not in shown
 
 
+def test_a_mode_that_is_timed_for_two_kinds_of_task_is_announced_once(planned, monkeypatch):
+    monkeypatch.setattr(estimate, "_SLOW_TO_TIME", 0)
+    notices = []
+    planned(notices.append, arms="zero-top", tasks="negated,entities")
+    assert notices.count("bert: timing the mode top.") == 1
+
+
 def test_a_full_disk_and_a_slow_timing_are_announced(planned, monkeypatch):
     monkeypatch.setattr(plan.shutil, "disk_usage", lambda path: SimpleNamespace(free=10))
     monkeypatch.setattr(estimate, "_SLOW_TO_TIME", 0)

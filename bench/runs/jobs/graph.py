@@ -171,15 +171,16 @@ class EncoderJobs:
             for task in shared.suite.tasks
         }
         self.windows, _ = shared.data.windows(encoder.adapter, self.ways)
+        once = cache(notify)  # A mode is timed again for each kind of task, with the same notice.
         self.estimator = Estimator(
-            encoder, self.windows, self.settings.pretraining, resources.here, notify
+            encoder, self.windows, self.settings.pretraining, resources.here, once
         )
         # An adapter may tokenize by a file that its fingerprint cannot see; its windows show it.
         self.tokens, self._taggers = dict[str, str](), dict[str, Estimator]()
         for task in shared.suite.tasks:
             self.tokens[task.name] = (own := self.windows.take(shared.data.rows(task))).digest()
             if own.tagged().all():
-                estimator = Estimator(encoder, own, settings.pretraining, resources.here, notify)
+                estimator = Estimator(encoder, own, settings.pretraining, resources.here, once)
                 self._taggers[task.name] = estimator
 
     def after(self, stage: Stage) -> tuple[Model, _Jobs]:
