@@ -162,7 +162,7 @@ def by_precision(run: Run, used: Mapping[str, str]) -> list[tuple[Run, str | Non
 
 
 def commands(boards: Boards) -> str:
-    """List each board's commands, and the rows of theirs that have not been run."""
+    """List each board's commands, and any rows of theirs that have not been run."""
 
     def line(suite: str) -> list[str]:
         link = f"[`{suite}`](../leaderboards/published/{suite}/leaderboard.md)"
@@ -178,7 +178,9 @@ def commands(boards: Boards) -> str:
         made = "<br>".join(f"`{run.command(suite, precision)}`" for run, precision in runs)
         return [link, made, lacks] if suite in boards else [f"`{suite}`", made, "All"]
 
-    return _table(["Board", "Commands", "Rows not run yet"], map(line, BOARDS))
+    header, lines = ["Board", "Commands", "Rows not run yet"], [line(suite) for suite in BOARDS]
+    shown = slice(None if any(lacks for *_, lacks in lines) else -1)
+    return _table(header[shown], (cells[shown] for cells in lines))
 
 
 _TABLES: tuple[Callable[[Boards], str], ...]

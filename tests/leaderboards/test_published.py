@@ -56,6 +56,14 @@ def test_the_docs_have_the_boards_figures_and_name_the_rows_that_they_lack(board
     assert page == findings.with_current_tables(page, boards), "Run `python -m scripts.findings`."
 
 
+def test_the_commands_name_a_planned_row_only_if_it_has_not_been_run(boards, monkeypatch):
+    made = (Run("zero-frozen", ("bert-tiny",)),)
+    monkeypatch.setattr(findings, "BOARDS", {"negex": made})
+    assert findings.commands(boards).startswith("| Board | Commands |\n")
+    monkeypatch.setattr(findings, "BOARDS", {"negex": (*made, Run("zero-lora", ("minilm",)))})
+    assert findings.commands(boards).endswith("| `zero-lora` of minilm |\n")
+
+
 def test_each_listed_command_has_the_precision_of_its_rows():
     run, half = (
         Run("screen", ("a", "b")),
