@@ -39,8 +39,11 @@ def published() -> dict[str, Board]:
 
 
 def _table(header: Sequence[str], lines: Iterable[Sequence[str]]) -> str:
-    body = (table_line(list(line)) for line in lines if any(line[1:]))
-    return "".join([table_line(list(header)), "|---" * len(header) + "|\n", *body])
+    """Format a Markdown table, without the lines and columns that have only their name."""
+    filled = [line for line in lines if any(line[1:])]
+    kept = [at for at in range(len(header)) if at == 0 or any(line[at] for line in filled)]
+    top, *body = (table_line([line[at] for at in kept]) for line in (header, *filled))
+    return "".join([top, "|---" * len(kept) + "|\n", *body])
 
 
 def _name(board: Board) -> str:
@@ -178,9 +181,7 @@ def commands(boards: Boards) -> str:
         made = "<br>".join(f"`{run.command(suite, precision)}`" for run, precision in runs)
         return [link, made, lacks] if suite in boards else [f"`{suite}`", made, "All"]
 
-    header, lines = ["Board", "Commands", "Rows not run yet"], [line(suite) for suite in BOARDS]
-    shown = slice(None if any(lacks for *_, lacks in lines) else -1)
-    return _table(header[shown], (cells[shown] for cells in lines))
+    return _table(["Board", "Commands", "Rows not run yet"], map(line, BOARDS))
 
 
 _TABLES: tuple[Callable[[Boards], str], ...]
